@@ -1,0 +1,1 @@
+"""How many dimensions a data set really has, why, and PCA to reduce it."""

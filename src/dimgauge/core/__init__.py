@@ -1,0 +1,1 @@
+"""The records and the row stream that everything else stands on."""

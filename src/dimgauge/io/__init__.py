@@ -1,0 +1,1 @@
+"""Files, frames and arrays in; tables and models out."""

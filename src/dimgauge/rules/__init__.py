@@ -1,0 +1,1 @@
+"""Dimension rules that are functions of a spectrum."""

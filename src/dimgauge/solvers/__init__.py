@@ -1,0 +1,1 @@
+"""Routes from rows to eigenvalues and axes, one a file."""
