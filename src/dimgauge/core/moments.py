@@ -1,0 +1,156 @@
+"""Count, mean and centred scatter: all that PCA needs of the rows, and mergeable with `+`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from dimgauge.core.arrays import Array, Floats, Indices, beside, namespace, to_numpy
+from dimgauge.core.errors import InputError, NotFinite
+from dimgauge.core.source import Block
+
+CACHE_BYTES = 1 << 18
+PROBE_ROWS = 15
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Σw, the weighted mean, and Σw (x − mean)(x − mean)ᵀ in float64, on the device of the rows.
+
+    `scatter` is a vector when only the diagonal was measured. It is exactly zero for a constant
+    column. `rough` says that products were taken in float32.
+
+    >>> top, bottom = Block(0, np.array([[1.0], [2.0]])), Block(2, np.array([[6.0]]))
+    >>> (Moments.of(top) + Moments.of(bottom)).variance
+    array([7.])
+    """
+
+    count: float
+    mean: Array
+    scatter: Array
+    rough: bool = False
+
+    @staticmethod
+    def of(block: Block, *, diagonal: bool = False, rough: bool = False) -> "Moments":
+        """Measure a block. `rough` lets float32 rows be multiplied in float32, at twice the speed."""
+        values, xp = block.values, namespace(block.values)
+        count = float(block.rows if block.weights is None else block.weights.sum())
+        if count == 0:
+            zeros = beside(np.zeros(values.shape[1]), values)
+            return Moments(0.0, zeros, zeros if diagonal else zeros[:, None] * zeros)
+        # Accelerators may silently round float32 products to fewer digits still.
+        rough = rough and xp is np and values.dtype == np.float32
+        with np.errstate(all="ignore"):
+            shift = _shift(block)
+            total, product = _shifted_sums(block, shift, diagonal, rough)
+            if not _in_range(block, shift, _diagonal(product), rough):
+                if rough:
+                    return Moments.of(block, diagonal=diagonal)
+                raise _out_of_range(block)
+        offset = total / count
+        product -= _square(total / count**0.5, diagonal)
+        return Moments(count, beside(shift, values) + offset, product, rough)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if self.count == 0 or other.count == 0:
+            return self if self.count else other
+        count = self.count + other.count
+        step = other.mean - self.mean
+        scatter = _square(step * (self.count * other.count / count) ** 0.5, self.scatter.ndim == 1)
+        scatter += self.scatter
+        scatter += other.scatter
+        return Moments(count, self.mean + step * (other.count / count), scatter, self.rough or other.rough)
+
+    @property
+    def variance(self) -> Floats:
+        return np.maximum(_diagonal(self.scatter), 0) / max(self.count - 1, 1e-300)
+
+    def about(self, center: Floats) -> Array:
+        """The scatter about `center` in place of the mean."""
+        step = self.mean - beside(center, self.mean)
+        if not namespace(step).any(step != 0):
+            return self.scatter
+        return self.scatter + _square(step * self.count**0.5, self.scatter.ndim == 1)
+
+    def select(self, columns: Indices) -> "Moments":
+        """The moments of these columns, as NumPy arrays."""
+        scatter = to_numpy(self.scatter)[np.ix_(*[columns] * self.scatter.ndim)]
+        return Moments(self.count, to_numpy(self.mean)[columns], scatter, self.rough)
+
+
+def merge(parts: Iterable[Moments]) -> Moments:
+    return reduce(add, parts)
+
+
+def _square(vector: Array, diagonal: bool) -> Array:
+    return vector * vector if diagonal else vector[:, None] * vector
+
+
+def _diagonal(scatter: Array) -> Floats:
+    return to_numpy(scatter if scatter.ndim == 1 else namespace(scatter).linalg.diagonal(scatter))
+
+
+def _shift(block: Block) -> Floats:
+    """A typical value of each column, or zeros if the rows already lie around the origin.
+
+    It is a value that the column really takes, so that a constant column becomes exactly zero.
+    """
+    step = max(1, block.rows // PROBE_ROWS)
+    probe = np.sort(to_numpy(block.values[::step, :]), axis=0)
+    quarter = len(probe) // 4
+    middle, spread = probe[len(probe) // 2], probe[-1 - quarter] - probe[quarter]
+    near_origin = block.weights is None and (np.abs(middle) <= 3 * spread).all()
+    return np.zeros(len(middle)) if near_origin else middle.astype(np.float64)
+
+
+def _shifted_sums(block: Block, shift: Floats, diagonal: bool, rough: bool) -> tuple[Array, Array]:
+    """Σw d and Σw d dᵀ with d = x − shift, a cache-sized chunk at a time."""
+    values, xp = block.values, namespace(block.values)
+    rows, width = values.shape
+    dtype = xp.float32 if rough else xp.float64
+    size = max(CACHE_BYTES // (width * (4 if rough else 8)), 16 if diagonal else 4 * width)
+    size = min(size, rows) if xp is np else rows
+    offset = xp.astype(beside(shift, values), dtype) if shift.any() else None
+    roots = np.ones(size) if block.weights is None else np.sqrt(block.weights)
+    roots = xp.astype(beside(roots, values), dtype)
+    total = product = None
+    for start in range(0, rows, size):
+        stop = min(start + size, rows)
+        chunk = xp.astype(values[start:stop, :], dtype, copy=False)
+        if offset is not None:
+            chunk = chunk - offset
+        root = roots[: stop - start] if block.weights is None else roots[start:stop]
+        if block.weights is not None:
+            chunk = chunk * root[:, None]
+        squares = root**0 @ (chunk * chunk) if diagonal else chunk.T @ chunk
+        if total is None or product is None:
+            total, product = xp.astype(root @ chunk, xp.float64), xp.astype(squares, xp.float64, copy=False)
+        else:
+            total += root @ chunk
+            product += squares
+    return total, product
+
+
+def _in_range(block: Block, shift: Floats, squares: Floats, rough: bool) -> bool:
+    """Whether the sums of squares are finite, and tiny only where the column is truly constant."""
+    smallest = 1e-28 if rough else 1e-305
+    if smallest < squares.min() and squares.max() < 1e307:
+        return True
+    if not squares.max() < 1e307:
+        return False
+    tiny = np.flatnonzero(squares <= smallest)
+    xp = namespace(block.values)
+    columns = xp.take(block.values, beside(tiny, block.values), axis=1)
+    return bool(xp.all(xp.astype(columns, xp.float64) == beside(shift[tiny], block.values)))
+
+
+def _out_of_range(block: Block) -> InputError:
+    xp = namespace(block.values)
+    if not xp.all(xp.isfinite(block.values)):
+        return NotFinite("the data has missing or infinite cells")
+    return InputError(
+        "a column varies by more than about 1e152 or less than 1e-152, so its variance cannot be "
+        "held in float64; multiply it by a power of ten first"
+    )
