@@ -1,13 +1,10 @@
 """Exact nearest-neighbour search by blocked matrix products."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Indices = NDArray[np.intp]
+from dimgauge.core.arrays import Floats, Indices
 
 _BLOCK_CELLS = 2**19  # Distances held at once: a few megabytes, so that they stay in cache.
 _FEWEST_QUERIES = 128  # A thinner block would spend its time reading the points.
