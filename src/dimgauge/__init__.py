@@ -1,1 +1,35 @@
 """How many dimensions a data set really has, why, and PCA to reduce it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dimgauge.core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from dimgauge.api.fit import fit
+    from dimgauge.api.model import Model
+    from dimgauge.core.errors import InputError
+    from dimgauge.core.records import Estimate, Grid, Note
+    from dimgauge.core.spectrum import Spectrum
+
+# Names load on first use, so that the command imports only what it runs.
+_HOMES = {
+    "fit": "api.fit",
+    "Model": "api.model",
+    "InputError": "core.errors",
+    "Estimate": "core.records",
+    "Grid": "core.records",
+    "Note": "core.records",
+    "Spectrum": "core.spectrum",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dimgauge' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"dimgauge.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, "__version__"]

@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class NotFinite(InputError):
     """A pass met a missing or infinite cell. The caller, who knows the columns' names, looks for it."""
+
+
+class DoesNotApply(Exception):
+    """A rule has no answer for this data. The message becomes the estimate's `reason`."""

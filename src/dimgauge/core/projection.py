@@ -43,4 +43,5 @@ def fix_signs(axes: Floats) -> Floats:
         return axes
     size = np.abs(axes)
     leading = (size >= size.max(axis=1, keepdims=True) * (1 - 1e-5)).argmax(axis=1)
-    return np.multiply(axes, np.sign(axes[np.arange(len(axes)), leading])[:, None], out=size)
+    np.multiply(axes, np.sign(axes[np.arange(len(axes)), leading])[:, None], out=size)
+    return size

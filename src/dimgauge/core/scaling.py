@@ -48,6 +48,13 @@ class Scaling:
             shifted /= beside(self.scale, values)
         return self._narrow(shifted, axis=1)
 
+    def of_columns(self, columns: slice) -> "Scaling":
+        """The scaling of a run of consecutive columns."""
+        low, high = np.searchsorted(self.varying, [columns.start, columns.stop])
+        return Scaling(
+            self.kind, self.center[columns], self.scale[columns], self.varying[low:high] - columns.start
+        )
+
     def divisor(self, count: float) -> float:
         return count if self.kind == "raw" else count - 1
 
@@ -116,3 +123,9 @@ def dominant_columns(variance: Floats) -> Indices:
         return order[:loud]
     above_gap = np.flatnonzero((share[:-1] > 10**2 * share[1:])[: int(0.8 * order.size)])
     return order[: above_gap[0] + 1] if above_gap.size else order[:0]
+
+
+def resolve_scale(scale: Scale | Literal["auto"], variance: Floats) -> Scale:
+    if scale != "auto":
+        return scale
+    return "standard" if dominant_columns(variance).size else "center"

@@ -74,7 +74,8 @@ class Source:
     """A table of float32 or float64 values, with NaN for a missing cell.
 
     `read(part)` yields the blocks of one part. Parts are in row order and can be read at the same
-    time. `precision` is the relative rounding of the values as they were stored.
+    time. `precision` is the relative rounding of the values as they were stored. `stored` is all
+    the rows at once, where they already lie in one array.
     """
 
     rows: int
@@ -83,6 +84,7 @@ class Source:
     read: Callable[[Any], Iterable[Block]]
     precision: float = EPS
     sparse: bool = False
+    stored: Block | None = None
 
     @staticmethod
     def of(values: Array, weights: Floats | None = None) -> "Source":
@@ -93,7 +95,7 @@ class Source:
             return [Block(span.start, values[span, :], None if weights is None else weights[span])]
 
         precision = float(namespace(values).finfo(values.dtype).eps)
-        return Source(rows, width, spans(rows, width), read, precision)
+        return Source(rows, width, spans(rows, width), read, precision, stored=Block(0, values, weights))
 
     def blocks(self) -> Iterator[Block]:
         for part in self.parts:
@@ -118,7 +120,7 @@ class Source:
     def map(self, change: Callable[[Block], Block], **fields: Any) -> Self:
         """The same rows, changed as they are read. `fields` gives the new `width`, `rows` and so on."""
         read = self.read
-        return replace(self, read=lambda part: map(change, read(part)), **fields)
+        return replace(self, read=lambda part: map(change, read(part)), stored=None, **fields)
 
     def weighted(self, weights: Floats) -> Self:
         return self.map(lambda block: replace(block, weights=weights[block.span]))
@@ -133,14 +135,18 @@ class Source:
 
         return self.map(drop, rows=self.rows - dropped.size) if dropped.size else self
 
+    def whole(self) -> Block:
+        """All the rows as one block, in their own array library."""
+        return self.stored or join(self.fold(lambda block: [block]))
+
     def take(self, positions: Indices) -> Block:
         """The rows at these sorted positions, as one dense NumPy block."""
 
         def pick(block: Block) -> list[Block]:
             picked = block.pick(block.within(positions))
-            return [replace(picked, values=picked.dense())]
+            return [Block(0, picked.dense(), picked.weights)]
 
-        return join(self.fold(pick))
+        return join(pick(self.stored) if self.stored else self.fold(pick))
 
     def sample(self, size: int, seed: int) -> Block:
         """At most `size` rows drawn at random, in their original order."""

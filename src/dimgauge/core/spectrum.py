@@ -71,7 +71,7 @@ class Spectrum:
     @property
     def shares(self) -> Floats:
         """Each eigenvalue's share of the total variance."""
-        return self.eigenvalues / (self.total_variance or 1.0)
+        return np.asarray(self.eigenvalues / (self.total_variance or 1.0))
 
     @property
     def errors(self) -> Floats:
@@ -89,7 +89,7 @@ class Spectrum:
         return int(np.count_nonzero(self.eigenvalues))
 
     def dimension(self, error: float | None = None, *, variance: float | None = None) -> int:
-        """The least m with E_m ≤ `error`, or with at least `variance` explained. The default error is 0.05."""
+        """The least m with E_m ≤ `error`, (0.05 by default), or with at least `variance` explained."""
         error = tolerance(error, variance)
         count = least_within(self.errors, error)
         if count is None:
@@ -131,7 +131,7 @@ class Cut:
         count, threshold = self.components, self.threshold
         if count is not None and (isinstance(count, bool) or not isinstance(count, Integral) or count < 0):
             raise InputError(
-                f"components must be a whole number or a rule's name, not {count!r}; for a share use variance="
+                f"components must be a count or a rule's name, not {count!r}; for a share use variance="
             )
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < np.inf):
             raise InputError(f"threshold must be a positive eigenvalue, not {threshold!r}")

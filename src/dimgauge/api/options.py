@@ -1,0 +1,116 @@
+"""The options that calls share, declared once. Each with a `help` is also a flag of the command."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from functools import cache
+from numbers import Integral, Real
+from typing import Any, Literal, Self, get_args
+
+from dimgauge.core.arrays import Column
+from dimgauge.core.errors import InputError
+from dimgauge.core.folds import Split
+from dimgauge.core.scaling import Scale
+from dimgauge.core.spectrum import Cut, tolerance
+from dimgauge.io.table import Reading
+
+Missing = Literal["ppca", "iterative", "mean", "drop", "error"]
+Robust = Literal["rows", "cells", "huber", "clip"]
+Geometry = Literal["cosine", "dot", "euclidean"]
+TaskKind = Literal["classification", "regression"]
+
+DEFAULT_RECALL = 0.95
+
+
+def _option(default: Any, help: str, choices: tuple[str, ...] = ()) -> Any:
+    return field(default=default, metadata={"help": help, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Options(Reading):
+    """How the data is read, cleaned, scaled and split."""
+
+    scale: Scale | Literal["auto"] = _option(
+        "auto",
+        "How to scale columns. auto standardises when units would decide the answer, and otherwise centres.",
+        ("auto", *get_args(Scale)),
+    )
+    weights: Any = _option(None, "The column of row weights. Whole numbers are repeat counts.")
+    missing: Missing = _option("ppca", "What to do about missing cells.", get_args(Missing))
+    robust: Robust | None = _option(None, "Resist outlying rows or cells.", get_args(Robust))
+    split: Split = _option("random", "How rows are held out. Use ordered for time series.", get_args(Split))
+    seed: int = _option(0, "The same input and seed give the same output.")
+
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """Checked options, from a call's keyword arguments."""
+        known = _choices(cls)
+        for name, value in given.items():
+            if name not in known:
+                raise InputError(f"there is no option {name!r}; {suggest(name, known)}")
+            choices, default = known[name]
+            if choices and not (value is default or (isinstance(value, str) and value in choices)):
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise InputError(f"seed must be a whole number from 0 up, not {self.seed!r}")
+
+
+@dataclass(frozen=True)
+class Request(Options):
+    """What is asked of the data, beyond how it is prepared."""
+
+    error: float | None = _option(None, "The tolerated share of lost variance.  [default: 0.05]")
+    variance: float | None = _option(None, "The share of variance to keep: 1 - error.")
+    threshold: float | None = _option(None, "Count the eigenvalues of at least this size.")
+    target: Any = _option(None, "The column to predict. It is not a feature.")
+    task: TaskKind | None = _option(
+        None, "What kind of target it is, if the guess is wrong.", get_args(TaskKind)
+    )
+    preserve: Geometry | None = _option(None, "Keep nearest neighbours by this measure.", get_args(Geometry))
+    recall: float | None = _option(
+        None, f"The recall@10 to reach with --preserve.  [default: {DEFAULT_RECALL}]"
+    )
+    estimator: Any = None
+    scorer: Any = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Cut(self.tolerance, threshold=self.threshold)
+        if self.recall is not None and not (isinstance(self.recall, Real) and 0 < self.recall <= 1):
+            raise InputError(f"recall must be a share above 0 and at most 1, not {self.recall!r}")
+        if self.recall is not None and self.preserve is None:
+            raise InputError(
+                "recall needs preserve, to say how neighbours are found: cosine, dot or euclidean"
+            )
+        if self.preserve and self.scale not in ("auto", self.preserving_scale):
+            raise InputError(
+                f"scale={self.scale} would not preserve {self.preserve} neighbours; leave scale out"
+            )
+
+    @property
+    def tolerance(self) -> float:
+        return tolerance(self.error, self.variance)
+
+    @property
+    def preserving_scale(self) -> Scale:
+        """Moving the origin keeps distances, but neither angles nor dot products."""
+        return "center" if self.preserve == "euclidean" else "raw"
+
+
+@cache
+def _choices(options: type[Options]) -> dict[str, tuple[tuple[str, ...], Any]]:
+    return {option.name: (option.metadata.get("choices", ()), option.default) for option in fields(options)}
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(str(name), known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+
+
+def names_a_column(value: object) -> bool:
+    """Whether `target` or `weights` is a column's name or position, and not the values themselves."""
+    return isinstance(value, Column | Integral)
