@@ -1,0 +1,67 @@
+"""The `dimgauge` command. Each subcommand is a module that loads only when it runs."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from dimgauge.core.errors import InputError
+from dimgauge.core.version import VERSION
+
+# Each module has a `command`. The summaries are here so that `--help` need not import NumPy.
+COMMANDS = {
+    "analyze": "Say how many dimensions the data has, and why.",
+    "reduce": "Write the data's principal components.",
+    "apply": "Run a saved model on new rows.",
+    "denoise": "Write the data with its noise removed and its gaps filled.",
+    "compare": "Put several data sets side by side.",
+    "monitor": "Learn normal operation, then check new rows against it.",
+    "regress": "Compare least squares, ridge and regression on components.",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"dimgauge.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from dimgauge.cli.output import complain
+
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            complain(str(error))
+        except MemoryError:
+            complain("there is not enough free memory for this job; use fewer columns or components")
+        except KeyboardInterrupt:
+            # Click would exit with 1, which here means an alarm.
+            ctx.exit(128 + signal.SIGINT)
+        ctx.exit(2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="dimgauge", message="%(prog)s %(version)s")
+def dimgauge() -> None:
+    """How many dimensions your data really has, why, and PCA to reduce it.
+
+    \b
+    Examples:
+      dimgauge analyze wine.csv
+      dimgauge analyze wine.csv --target cultivar --report wine.html
+      dimgauge reduce wine.csv -o scores.csv --save model.npz
+    """
+
+
+def main() -> None:
+    # Unwinding on a kill, as on Ctrl-C, removes half-written drafts.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    dimgauge(prog_name="dimgauge")

@@ -1,0 +1,36 @@
+"""`dimgauge analyze`."""
+
+from typing import Any
+
+import click
+
+from dimgauge.api.analyze import analyze
+from dimgauge.api.options import Request
+from dimgauge.cli.flags import flags, result_flags
+from dimgauge.cli.output import Outputs, progress_bar
+
+
+@click.command("analyze")
+@click.argument("data", nargs=-1, required=True)
+@result_flags
+@click.option("--all", "full", is_flag=True, help="Print every estimate and table, not one screen.")
+@click.option("--test", metavar="DATA", help="Check the answer on separate rows from the intended use.")
+@click.option(
+    "--autoencoder", is_flag=True, help="Also find the least bottleneck of a nonlinear autoencoder (slow)."
+)
+@flags(Request)
+def command(data: tuple[str, ...], full: bool, **options: Any) -> None:
+    """Say how many dimensions DATA has, and why.
+
+    DATA is a file, several shards of one table, a folder of them, or - for standard input.
+
+    \b
+    Examples:
+      dimgauge analyze wine.csv
+      dimgauge analyze wine.csv --target cultivar --report wine.html
+      dimgauge analyze embeddings.npy --variance 0.9 --json
+    """
+    outputs = Outputs.take(options)
+    with progress_bar():
+        analysis = analyze(data[0] if len(data) == 1 else list(data), **options)
+    outputs.show(analysis, full)

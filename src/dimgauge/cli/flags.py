@@ -1,0 +1,65 @@
+"""Flags made from the option records, so that each is declared once."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import Field, fields
+from typing import Any, TypeVar, get_args, get_origin
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def flags(options: type[Any], without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """A flag for each field of `options` that has a help text. They arrive as keyword arguments."""
+
+    def add(command: Command) -> Command:
+        # The most derived record's options are the most used, so they are listed first.
+        for record in reversed(options.__mro__[:-1]):
+            own = [option for option in fields(options) if option.name in record.__annotations__]
+            for option in reversed(own):
+                if "help" in option.metadata and option.name not in without:
+                    command = _flag(option)(command)
+        return command
+
+    return add
+
+
+def result_flags(command: Command) -> Command:
+    """The flags that `output.Outputs` takes."""
+    for flag in (
+        click.option(
+            "--figure-format",
+            type=click.Choice(["svg", "pdf", "png"]),
+            default="svg",
+            show_default=True,
+            help="The format for --figures.",
+        ),
+        click.option("--figures", metavar="DIR", help="Save each figure of the report in this folder."),
+        click.option("--report", metavar="FILE", help="Write the full report as one HTML file."),
+        click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    ):
+        command = flag(command)
+    return command
+
+
+def _flag(option: Field[Any]) -> Callable[[Command], Command]:
+    name, kinds = f"--{option.name.replace('_', '-')}", get_args(option.type) or (option.type,)
+    settings: dict[str, Any] = {"default": option.default, "help": option.metadata["help"]}
+    if choices := option.metadata.get("choices"):
+        settings |= {"type": click.Choice(choices, case_sensitive=False), "show_default": True}
+    elif bool in kinds:
+        name += f"/--no-{name[2:]}" if option.default is None else ""
+        settings["is_flag"] = True
+    elif any(get_origin(kind) is Sequence for kind in kinds):
+        settings |= {"multiple": True, "default": (), "metavar": "A,B,...", "callback": _names}
+    elif Any in kinds:
+        settings["metavar"] = "COLUMN"
+    else:
+        settings["type"] = kinds[0]
+    return click.option(name, **settings)
+
+
+def _names(_context: click.Context, _flag: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    # A comma before a space is part of a name, as in "Height, cm".
+    return [name for text in given for name in re.split(r",(?! )", text) if name] or None

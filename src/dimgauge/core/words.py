@@ -1,0 +1,44 @@
+"""Numbers and lists as they are written in messages."""
+
+from collections.abc import Sequence
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """
+    >>> counted(1, "row"), counted(2500, "row")
+    ('1 row', '2,500 rows')
+    """
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[object], most: int = 5) -> str:
+    """
+    >>> listed(["a", "b"]), listed(range(9), most=3)
+    ('a and b', '0, 1, 2 and 6 more')
+    """
+    words = [str(item) for item in items[:most]]
+    if len(items) > most:
+        words.append(f"{len(items) - most:,} more")
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def percent(share: float) -> str:
+    """As few digits as keep the share apart from 0% and 100%.
+
+    >>> percent(0.95), percent(0.9981), percent(0.052), percent(0.99999)
+    ('95%', '99.8%', '5.2%', '99.999%')
+    """
+    edge = min(abs(share), abs(1 - share))
+    decimals = next((d for d in range(1, 9) if edge >= 0.5 * 10 ** -(d + 2)), 1)
+    return f"{100 * share:.{decimals}f}".rstrip("0").rstrip(".") + "%"
+
+
+def number(value: float | None) -> str:
+    """A count as it is, and any other dimension with one decimal."""
+    if value is None:
+        return "–"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.1f}"
+
+
+def between(low: float, high: float) -> str:
+    return number(low) if number(low) == number(high) else f"{number(low)} to {number(high)}"

@@ -1,0 +1,90 @@
+"""The look that all figures share, and their rendering to files."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from dimgauge.report.document import Figure
+from dimgauge.report.terminal import inert
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+INK, MUTED, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
+# Told apart with any common kind of colour blindness.
+PALETTE = ("#1f6fb2", "#d9730d", "#2a9d78", "#b5519c", "#c9a400", "#56b4e9", "#8c564b", "#52606d", "#d1495b", "#7b61c9")  # fmt: skip
+BLUE, ORANGE, GREEN = PALETTE[:3]
+FULL_WIDTH, HALF_WIDTH = 8.6, 4.2
+
+
+def literal(text: object, most: int = 28) -> str:
+    """A user's text as matplotlib must be given it to draw it as typed, shortened if it is long."""
+    shown = inert(str(text))
+    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+
+
+def count_axis(ax: "Axes", label: str = "components") -> None:
+    """Label the x axis, with ticks on whole numbers only."""
+    from matplotlib.ticker import MaxNLocator
+
+    ax.set_xlabel(label)
+    ax.xaxis.set_major_locator(MaxNLocator(nbins="auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+
+
+def marker(points: int) -> dict[str, Any]:
+    """Line arguments that show the points only while they can be told apart."""
+    return {"marker": "o" if points <= 60 else None, "markersize": 3.5}
+
+
+@contextmanager
+def house_style(salt: str = "") -> Iterator[None]:
+    import matplotlib.style
+    from matplotlib.rcsetup import cycler
+
+    settings = {
+        "font.size": 9,
+        "text.color": INK,
+        "axes.labelcolor": INK,
+        "axes.edgecolor": MUTED,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": cycler(color=PALETTE),
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "grid.color": FAINT,
+        "grid.linewidth": 0.6,
+        "xtick.color": MUTED,
+        "ytick.color": MUTED,
+        "xtick.labelcolor": INK,
+        "ytick.labelcolor": INK,
+        "lines.linewidth": 1.6,
+        "legend.frameon": False,
+        "savefig.dpi": 200,
+        "svg.fonttype": "none",
+        "svg.hashsalt": salt,
+        "pdf.fonttype": 42,
+    }
+    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+        # SVG keeps text as text, so the browser finds a font for scripts that matplotlib's lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def new_axes(figure: Figure, canvas: Any) -> "Axes":
+    canvas.set_size_inches(HALF_WIDTH if figure.half else FULL_WIDTH, figure.height)
+    canvas.set_layout_engine("constrained")
+    axes: Axes = canvas.add_subplot(projection=figure.projection)
+    return axes
+
+
+def to_bytes(figure: Figure, format: str) -> bytes:
+    from matplotlib.figure import Figure as Canvas
+
+    undated = {"svg": dict.fromkeys(("Date", "Creator", "Format", "Type")), "pdf": {"CreationDate": None}}
+    with house_style(figure.name):
+        canvas, output = Canvas(), io.BytesIO()
+        figure.draw(new_axes(figure, canvas))
+        canvas.savefig(output, format=format, metadata=undated.get(format))
+    return output.getvalue()
