@@ -1,0 +1,156 @@
+"""Naming the rows that lie far from a robust fit: quick enough to run in every analysis.
+
+Three distances are measured in robustly scaled columns: from the centre, within the span of the
+leading axes, and away from that span. Each is compared with a fence that the distances themselves
+set, so that no distribution is assumed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimgauge.core.arrays import Floats, Indices, Mask
+from dimgauge.core.scaling import median
+from dimgauge.core.source import Block, Source, sample_positions
+
+FIT_CELLS = 300_000
+FENCE_ROWS = 20_000
+CHUNK_CELLS = 1 << 16
+MOST_AXES = 16
+ROWS_PER_AXIS = 6
+REFITS = 3
+# The share of rows that is taken to be ordinary, whatever the rest look like.
+BULK = 0.75
+# No row is far that lies within this many spreads, however tightly the others are packed.
+NEAR = 4.0
+
+
+def find_outliers(source: Source, sample: Block, *, seed: int) -> Indices:
+    """The sorted positions of the rows of `source` that are far from a robust fit made on `sample`.
+
+    Every row counts once, whatever its weight.
+    """
+    size = int(np.clip(FIT_CELLS // max(source.width, 1), 200, 2000))
+    values = sample.values[sample_positions(sample.rows, size, seed)]
+    if len(values) < 5 or not np.ptp(values, axis=0).any():
+        return np.zeros(0, np.intp)
+    # A cell beyond the range of float32 gives an infinite or undefined distance, which counts as far.
+    with np.errstate(over="ignore", invalid="ignore"):
+        fit = _fit(values, seed)
+    distances = np.concatenate(source.fold(lambda block: [fit.distances(block)]), axis=1)
+    return np.flatnonzero(_far(distances, fit.floors, seed))
+
+
+def fence(distances: Floats, floor: float = 0.0) -> float:
+    """Where ordinary distances end: q₉₅ + 2.5 (q₉₅ − q₅₀), and at least 1.5 q₉₅.
+
+    The quantiles are of the distances inside the fence. It starts from the nearest three quarters and
+    moves outwards until no more come in, so it follows a long tail but stops at a gap.
+    """
+    ordered = np.sort(distances)
+    inside = int(np.ceil(BULK * len(ordered)))
+    allowance = 1 + 8 / len(ordered) + 100 / len(ordered) ** 2  # few rows understate their own tail
+    while True:
+        middle, high = float(ordered[(inside - 1) // 2]), float(ordered[int(0.95 * (inside - 0.5))])
+        limit = max(high + allowance * max(2.5 * (high - middle), 0.5 * high), floor)
+        reached = int(np.searchsorted(ordered, limit, side="right"))
+        if reached <= inside:
+            return limit
+        inside = reached
+
+
+def center_and_spread(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's median, and the upper quartile of its deviations that are not zero.
+
+    Unlike the MAD, this spread is zero only in a constant column: a rare dummy has spread 1.
+    It is scaled to match a normal deviation.
+    """
+    center = median(values)
+    deviations = np.sort(np.abs(values.T - center[:, None], order="C"), axis=1)
+    ties = np.count_nonzero(deviations == 0, axis=1)
+    quartile = np.minimum(ties + (BULK * (len(values) - ties - 0.5)).astype(int), len(values) - 1)
+    return center, deviations[np.arange(len(center)), quartile] / 1.1503
+
+
+def leading_axes(centred: Floats, count: int, seed: int) -> Floats:
+    """Orthonormal columns near the first `count` principal axes, by a few rounds of subspace iteration."""
+    basis = np.random.default_rng(seed).standard_normal((len(centred), count + 4)).astype(centred.dtype)
+    for _ in range(2):
+        basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
+    return np.asarray(np.linalg.svd(centred.T @ basis, full_matrices=False)[0][:, :count])
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """Rows are scaled as (x − center) · gain. `floors` holds the least fence of each distance."""
+
+    center: Floats
+    gain: Floats
+    axes: Floats
+    score_center: Floats
+    score_spread: Floats
+    floors: tuple[float, float, float]
+
+    def distances(self, block: Block) -> Floats:
+        """The total, score and orthogonal distance, a column for each row."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            project = self._project_sparse if hasattr(block.values, "tocsr") else self._project
+            squares, scores = project(block)
+            orthogonal = np.maximum(squares - _squares(scores), 0)
+            scores -= self.score_center
+            scores /= self.score_spread
+            return np.fmin(np.sqrt([squares, _squares(scores), orthogonal]), np.inf)
+
+    def _project(self, block: Block) -> tuple[Floats, Floats]:
+        values = block.dense()
+        center, gain = self.center.astype(values.dtype), self.gain.astype(values.dtype)
+        squares = np.empty(block.rows, np.float32)
+        scores = np.empty((block.rows, self.axes.shape[1]), np.float32)
+        step = max(16, CHUNK_CELLS // len(center))
+        for start in range(0, block.rows, step):
+            span = slice(start, start + step)
+            scaled = values[span] - center
+            scaled *= gain
+            scaled = scaled.astype(np.float32, copy=False)
+            squares[span] = _squares(scaled)
+            np.matmul(scaled, self.axes, out=scores[span])
+        return squares, scores
+
+    def _project_sparse(self, block: Block) -> tuple[Floats, Floats]:
+        scaled, offset = block.values.multiply(self.gain).tocsr(), self.center * self.gain
+        squares = scaled.multiply(scaled) @ np.ones(len(offset)) - 2 * (scaled @ offset) + offset @ offset
+        return np.maximum(squares, 0), scaled @ self.axes - offset @ self.axes
+
+
+def _fit(values: Floats, seed: int) -> _Fit:
+    """Axes from the rows that are not far out, refitted without those that each fit exposes."""
+    center, spread = center_and_spread(values)
+    gain = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+    scaled = ((values - center) * gain).astype(np.float32)
+    lengths = np.sqrt(_squares(scaled))
+    kept = lengths <= fence(lengths, NEAR)
+    # Where values come in steps, one step off the fit is ordinary. Elsewhere only rounding is.
+    ties = np.count_nonzero(scaled == 0, axis=0)
+    stepped = (ties[spread > 0] > 2 + 0.1 * len(values)).any()
+    grain = NEAR if stepped else 0.01 * float(np.sort(lengths)[len(lengths) // 2])
+    for _ in range(REFITS):
+        rows = scaled[kept]
+        count = max(1, min(MOST_AXES, len(rows) // ROWS_PER_AXIS, int(np.count_nonzero(spread))))
+        axes = leading_axes(rows, count, seed)
+        middle, width = (part.astype(np.float32) for part in center_and_spread(rows @ axes))
+        fit = _Fit(center, gain, axes, middle, np.maximum(width, grain / NEAR), (NEAR, NEAR, grain))
+        exposed = kept & _far(fit.distances(Block(0, values)), fit.floors, seed)
+        if not exposed.any():
+            break
+        kept &= ~exposed
+    return fit
+
+
+def _far(distances: Floats, floors: tuple[float, ...], seed: int) -> Mask:
+    some = distances[:, sample_positions(distances.shape[1], FENCE_ROWS, seed)]
+    fences = np.array([fence(row, floor) for row, floor in zip(some, floors, strict=True)])
+    return np.asarray((distances > fences[:, None]).any(axis=0))
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.asarray(np.vecdot(rows, rows))
