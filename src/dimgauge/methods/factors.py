@@ -1,0 +1,199 @@
+"""A Gaussian model of low rank plus noise, and what it expects of a row's missing cells.
+
+In units of each column's noise, the model's inverse covariance is K = I − BᵀB, where B has a row
+√(1 − 1/λ) v for each axis v of variance λ. Given the cells O of a row z, its cells M are normal with
+mean −K_MM⁻¹ K_MO z_O and covariance K_MM⁻¹.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dimgauge.core.arrays import Floats, Indices, Mask
+from dimgauge.core.projection import Projection
+from dimgauge.core.spectrum import Spectrum
+
+# The least noise variance, as a share of the largest eigenvalue. K then keeps five digits.
+LEAST_NOISE = 1e-11
+# Past both limits a matrix inverse for each row costs more than conjugate gradients for all rows at once.
+FEW_GAPS = 32
+NARROW = 128
+BATCH_CELLS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """(x − mean) / noise has these `variances` along orthonormal `axes`, and 1 in every other direction.
+
+    A column whose `noise` is zero is constant.
+
+    >>> twins = Factors(np.zeros(2), np.ones(2), np.sqrt([[0.5, 0.5]]), np.array([9.0]))
+    >>> twins.fill(np.array([[5.0, np.nan]]))
+    array([[5., 4.]])
+    """
+
+    mean: Floats
+    noise: Floats
+    axes: Floats
+    variances: Floats
+
+    @staticmethod
+    def of(projection: Projection, spectrum: Spectrum) -> "Factors":
+        """The probabilistic PCA of a fitted model: the variance that it drops is spread evenly as noise."""
+        scaling, count = projection.scaling, len(projection.components)
+        kept = spectrum.eigenvalues[:count]
+        free = scaling.varying.size - count
+        level = spectrum.errors[count] * spectrum.total_variance / free if free else kept[-1:].sum()
+        level = max(level, LEAST_NOISE * kept[:1].sum()) or 1.0
+        noise = np.zeros(scaling.center.size)
+        noise[scaling.varying] = scaling.scale[scaling.varying] * np.sqrt(level)
+        return Factors(scaling.center, noise, projection.components, np.maximum(kept / level, 1))
+
+    @staticmethod
+    def independent(mean: Floats, deviation: Floats) -> "Factors":
+        """Unrelated columns, which are filled with their means."""
+        return Factors(mean, deviation, np.zeros((0, mean.size)), np.zeros(0))
+
+    @property
+    def rank(self) -> int:
+        return len(self.axes)
+
+    def fill(self, values: Floats) -> Floats:
+        """The rows with each NaN replaced by its mean given the rest of its row, and no other change."""
+        return self.complete(values)
+
+    def complete(
+        self,
+        values: Floats,
+        *,
+        seed: int | None = None,
+        weights: Floats | None = None,
+        scatter: Floats | None = None,
+    ) -> Floats:
+        """Fill the rows, and keep the variance that conditional means lack.
+
+        Rows that are `solved_directly` add their weighted conditional covariance, in noise units, to
+        `scatter` if it is given. With a `seed`, the other rows are filled with draws in place of means.
+        """
+        missing = np.isnan(values)
+        rows = np.flatnonzero(missing.any(axis=1))
+        if not rows.size:
+            return values
+        result = np.array(values, order="C")
+        step = max(64, 8 * BATCH_CELLS // values.shape[1])
+        for start in range(0, rows.size, step):
+            part = rows[start : start + step]
+            gaps, scaled = missing[part], self.whiten(result[part])
+            cells = np.flatnonzero(gaps)
+            np.put(scaled, cells, 0)
+            chance = None
+            if seed is not None:
+                drawn = np.arange(part.size) if scatter is None else np.flatnonzero(~solved_directly(gaps))
+                chance = self._chance(scaled, drawn, seed) if drawn.size else None
+            # A draw y from the model, plus the expectation given z − y, is a draw given z.
+            if chance is not None:
+                scaled -= chance
+            self.expect(scaled, gaps, None if weights is None else weights[part], scatter)
+            found = scaled.take(cells) if chance is None else scaled.take(cells) + chance.take(cells)
+            row, column = np.divmod(cells, values.shape[1])
+            result[part[row], column] = self.mean[column] + self.noise[column] * found
+        return result
+
+    def whiten(self, values: Floats) -> Floats:
+        scaled = values - self.mean
+        scaled *= np.divide(1, self.noise, out=np.zeros(self.noise.size), where=self.noise > 0)
+        return scaled
+
+    def expect(
+        self,
+        scaled: Floats,
+        gaps: Mask,
+        weights: Floats | None = None,
+        scatter: Floats | None = None,
+        steps: int = 500,
+    ) -> None:
+        """Overwrite the `gaps` of whitened rows, which hold a first guess, with their conditional means."""
+        direct = solved_directly(gaps)
+        if (rows := np.flatnonzero(~direct)).size:
+            scaled[rows] = self._by_gradients(scaled[rows], gaps[rows], steps)
+        scores = scaled @ self.pull.T if direct.any() else scaled
+        for rows, columns in _by_count(gaps, direct, self.rank):
+            size = columns.shape[1]
+            pull = self._pull_by_column[columns]
+            precision = np.eye(size) - pull @ pull.transpose(0, 2, 1)
+            residual = scaled[rows[:, None], columns][:, :, None] - pull @ scores[rows, :, None]
+            if scatter is None:
+                scaled[rows[:, None], columns] -= np.linalg.solve(precision, residual)[:, :, 0]
+                continue
+            covariance = np.linalg.inv(precision)
+            scaled[rows[:, None], columns] -= (covariance @ residual)[:, :, 0]
+            if weights is not None:
+                covariance *= weights[rows, None, None]
+            pairs = columns[:, :, None] * len(scatter) + columns[:, None, :]
+            np.add.at(scatter.reshape(-1), pairs.ravel(), covariance.ravel())
+
+    @cached_property
+    def pull(self) -> Floats:
+        """B, where K = I − BᵀB."""
+        return np.asarray(self.axes * np.sqrt(1 - 1 / self.variances)[:, None])
+
+    @cached_property
+    def _pull_by_column(self) -> Floats:
+        return np.ascontiguousarray(self.pull.T)
+
+    def _by_gradients(self, scaled: Floats, gaps: Mask, steps: int) -> Floats:
+        """Solve (1/λ + B_O B_Oᵀ) u = B_O z_O for every row by conjugate gradients; then z_M = B_Mᵀ u."""
+        pull, seen = self.pull, ~gaps
+        solution = scaled @ pull.T
+        residual = ((scaled - solution @ pull) * seen) @ pull.T - solution / self.variances
+        direction, size = residual.copy(), np.vecdot(residual, residual)
+        enough = 1e-20 * np.vecdot(solution, solution)
+        rows = np.arange(len(scaled))
+        for _ in range(steps):
+            if not (busy := size > enough[rows]).all():
+                rows, seen, residual, direction, size = (
+                    a[busy] for a in (rows, seen, residual, direction, size)
+                )
+            if not rows.size:
+                break
+            cells = direction @ pull
+            cells *= seen
+            image = cells @ pull.T + direction / self.variances
+            length = (size / np.vecdot(direction, image))[:, None]
+            solution[rows] += length * direction
+            residual -= length * image
+            size, before = np.vecdot(residual, residual), size
+            direction = residual + (size / before)[:, None] * direction
+        return np.where(gaps, solution @ pull, scaled)
+
+    def _chance(self, scaled: Floats, rows: Indices, seed: int) -> Floats:
+        """A whitened draw from the model for each of `rows`, and zeros for the others.
+
+        A row's rounded content seeds its draw, so neither its position nor the columns' units matter.
+        """
+        chance = np.zeros(scaled.shape)
+        for row, content in zip(rows, np.rint(scaled[rows] * np.pi) + 0.0, strict=True):
+            np.random.default_rng([seed, zlib.crc32(content.tobytes())]).standard_normal(out=chance[row])
+        chance += (chance @ self.axes.T * (np.sqrt(self.variances) - 1)) @ self.axes
+        return chance
+
+
+def solved_directly(gaps: Mask) -> Mask:
+    """The rows whose conditional covariance is worth computing."""
+    if gaps.shape[1] <= NARROW:
+        return np.ones(len(gaps), bool)
+    return np.asarray(np.count_nonzero(gaps, axis=1) <= FEW_GAPS)
+
+
+def _by_count(gaps: Mask, chosen: Mask, rank: int) -> Iterator[tuple[Indices, Indices]]:
+    """Batches of the chosen rows that have equally many gaps, with the columns of those gaps."""
+    counts = np.count_nonzero(gaps, axis=1) * chosen
+    for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
+        rows = np.flatnonzero(counts == count)
+        step = max(1, BATCH_CELLS // (count * max(count, rank)))
+        for start in range(0, rows.size, step):
+            batch = rows[start : start + step]
+            yield batch, (np.flatnonzero(gaps[batch]) % gaps.shape[1]).reshape(-1, count)
