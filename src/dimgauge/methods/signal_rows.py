@@ -1,0 +1,196 @@
+"""Rows seen through a fit: wild and missing cells mended, noisy rows weighted down, wild rows dropped."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dimgauge.core.arrays import Floats, Indices, Mask
+from dimgauge.core.scaling import MAD_TO_DEVIATION
+
+WILD_CELL = 5.0
+"""In standard deviations of the noise."""
+WILD_ROW = 4.0
+"""In upper quartiles of the residual's length."""
+WILD_SCORE = 3.0
+"""In multiples of the score that all but a few rows stay under."""
+FAR = 1e15
+
+
+@dataclass(frozen=True)
+class Fit:
+    """(x − center) / noise, on `columns`, is a mix of `axes` plus noise of variance 1.
+
+    `noise_share` is the noise's part in each score's variance. A residual within `grain`, a few
+    steps of a discrete column, is never wild. `dtype` is precise enough to resolve the noise.
+    """
+
+    columns: Indices
+    center: Floats
+    noise: Floats
+    grain: Floats
+    axes: Floats
+    noise_share: Floats
+    dtype: type[np.floating] = np.float64
+
+    def whiten(self, values: Floats) -> Floats:
+        if len(self.columns) < values.shape[1]:
+            values = values.take(self.columns, axis=1)
+        whitened = np.empty(values.shape, self.dtype)
+        with np.errstate(over="ignore"):
+            np.multiply(values - self.center, 1 / self.noise, out=whitened)
+        return whitened
+
+
+@dataclass(frozen=True)
+class Mended:
+    """Whitened rows with no wild or missing cell, their scores, and their squared residuals.
+
+    `misfit` is a row's mean squared residual. `variance` adds the noise's part of its scores.
+    """
+
+    values: Floats
+    scores: Floats
+    squares: Floats
+    misfit: Floats
+    variance: Floats
+
+
+@dataclass(frozen=True)
+class FirstLook:
+    """Rows whitened by medians alone, with far cells pulled in and far rows weighted down.
+
+    Nothing is dropped yet, since what is far from the medians may be a cluster.
+    """
+
+    fit: Fit
+    values: Floats
+    weights: Floats
+    missing: Floats
+
+    @staticmethod
+    def at(values: Floats) -> "FirstLook":
+        size, width = values.shape
+        by_column = np.array(values.T, order="C")
+        center, missing = _medians(by_column), np.isnan(by_column).mean(axis=1)
+        with np.errstate(over="ignore"):
+            distances = np.abs(np.subtract(by_column, center[:, None], out=by_column), out=by_column)
+        tied = distances == 0
+        distances[tied] = np.nan
+        typical, ties = _medians(distances).astype(np.float64), tied.sum(axis=1)
+        # A constant column with a few wild cells is constant.
+        varies = (distances > 0).sum(axis=1) > min(5, size // 20)
+        grain = 3 * typical * np.maximum(ties - 1, 0) / size
+        noise = np.where(varies, MAD_TO_DEVIATION * typical, 1)
+        fit = Fit(
+            np.arange(width), center.astype(np.float64), noise, grain, np.zeros((0, width)), np.zeros(0)
+        )
+        whitened = fit.whiten(values)
+        whitened[:, ~varies] = 0
+        loud = np.flatnonzero(~(np.abs(whitened) <= WILD_CELL).all(axis=1))
+        rows = np.where(np.abs(whitened[loud]) < FAR, whitened[loud], np.nan)
+        reach = WILD_CELL * _row_scales(np.abs(rows[:, varies]))
+        whitened[loud] = np.nan_to_num(np.clip(rows, -reach, reach))
+        variance = np.einsum("ij,ij->i", whitened, whitened) / max(varies.sum(), 1)
+        weights = 1 / np.maximum(1, variance / max(2 * np.quantile(variance, 0.75), 1))
+        return FirstLook(fit, whitened, weights, missing)
+
+    def regress(self, columns: Indices, scores: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """These columns' slopes on `scores`, intercepts and residual deviations, in original units."""
+        root = np.sqrt(weights / weights.sum())[:, None]
+        design, targets = np.hstack([root, root * scores]), root * self.values[:, columns]
+        solution = np.linalg.lstsq(design, targets)[0]
+        left, unit = np.linalg.norm(targets - design @ solution, axis=0), self.fit.noise[columns]
+        return solution[1:] * unit, self.fit.center[columns] + solution[0] * unit, left * unit
+
+
+def mend(values: Floats, fit: Fit) -> Mended:
+    """Replace each missing or wild cell by what the components make of the rest of its row."""
+    axes = fit.axes.astype(fit.dtype)
+    loadings = axes * (1 - fit.noise_share[:, None]).astype(fit.dtype)
+    limit = np.maximum(WILD_CELL, fit.grain / fit.noise).astype(fit.dtype)
+    observed = np.full(len(values), len(fit.columns))
+    with np.errstate(over="ignore", invalid="ignore"):
+        whitened = fit.whiten(values)
+        scores = whitened @ axes.T
+        squares = scores @ loadings
+        np.square(np.subtract(whitened, squares, out=squares), out=squares)
+    odd = np.flatnonzero(~(squares <= WILD_CELL**2).all(axis=1))
+    if len(odd):
+        whitened[odd], kept = _refill(whitened[odd], axes, loadings, limit)
+        scores[odd] = whitened[odd] @ axes.T
+        # The cap keeps one rare value of a sparse column from making its row wild.
+        cap = np.where(limit > WILD_CELL, WILD_CELL, FAR)
+        squares[odd] = np.minimum(np.abs(whitened[odd] - scores[odd] @ loadings), cap) ** 2
+        observed[odd] = np.maximum(kept.sum(axis=1), 1)
+    misfit = np.einsum("ij->i", squares) / observed
+    in_scores = np.square(scores, dtype=np.float64) @ (fit.noise_share * (1 - fit.noise_share))
+    return Mended(whitened, scores, squares, misfit, misfit + in_scores / len(fit.columns))
+
+
+def _refill(rows: Floats, axes: Floats, loadings: Floats, limit: Floats) -> tuple[Floats, Mask]:
+    """Alternate between the rows' fit and their wild cells. Gives the rows, and the cells left alone."""
+    kept = np.abs(rows) < FAR
+    rows, filled = np.where(kept, rows, np.nan), np.where(kept, rows, 0)
+    moving = np.arange(len(rows))
+    for _ in range(12):
+        given, before = rows[moving], filled[moving]
+        fitted = before @ axes.T @ loadings
+        residuals = np.abs(given - fitted)
+        kept[moving] = tame = residuals <= limit * _row_scales(residuals)
+        filled[moving] = after = np.where(tame, given, fitted)
+        moving = moving[np.abs(after - before).max(axis=1) > 0.2]
+        if len(moving) == 0:
+            break
+    return filled, kept
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The weight that a row gets: none if it is wild, and less than 1 if it is noisier than most.
+
+    `unevenness` is the share of the spread in rows' variances that is more than chance.
+    """
+
+    max_misfit: float
+    max_scores: Floats
+    variance: float
+    unevenness: float
+
+    @staticmethod
+    def learn(rows: Mended, total_rows: int) -> "Trust":
+        """Set the limits from a sample of a table with `total_rows` rows."""
+        size, width = rows.squares.shape
+        few = min(max(5, int(size * min(0.025, 2 / total_rows**0.5))), size // 8)
+        max_misfit = WILD_ROW**2 * max(float(np.quantile(rows.misfit, 0.75)), 0.25)
+        max_scores = WILD_SCORE * np.sort(np.abs(rows.scores), axis=0)[-1 - few]
+        tame = Trust(max_misfit, max_scores, 1.0, 0.0).weights(rows) > 0
+        if 2 * tame.sum() <= size:  # what most rows do is not wild
+            max_misfit, max_scores, tame = np.inf, np.full_like(max_scores, np.inf), np.ones(size, bool)
+        squares = rows.squares if tame.all() else rows.squares[tame]
+        means = squares.mean(axis=0, dtype=np.float64)
+        fourth = float(np.einsum("ij,ij->j", squares, squares).sum()) / len(squares)
+        by_chance = fourth - 3 * means @ means + 2 * means.sum() ** 2 / width
+        seen = np.einsum("ij->i", squares).var(dtype=np.float64)
+        unevenness = min(1 - max(by_chance, 0) / seen, 0.98) if seen > max(by_chance, 0) else 0.0
+        return Trust(max_misfit, max_scores, max(float(rows.variance[tame].mean()), 1e-3), unevenness)
+
+    def weights(self, rows: Mended) -> Floats:
+        tame = (rows.misfit <= self.max_misfit) & (np.abs(rows.scores) <= self.max_scores).all(axis=1)
+        weights: Floats = tame / (1 + self.unevenness * np.maximum(rows.variance / self.variance - 1, 0))
+        return weights
+
+
+def _row_scales(distances: Floats) -> Floats:
+    """Each row's robust standard deviation, but at least 1, as a column."""
+    return np.maximum(1, MAD_TO_DEVIATION * _medians(distances))[:, None]
+
+
+def _medians(values: Floats) -> Floats:
+    """The median of each row's numbers, or 0 if it has none. Far quicker than `np.nanmedian`."""
+    if values.size == 0:
+        return np.zeros(len(values))
+    ordered, rows = np.sort(values, axis=1), np.arange(len(values))
+    size = (
+        values.shape[1] - np.isnan(ordered).sum(axis=1) if np.isnan(ordered[:, -1]).any() else len(values.T)
+    )
+    return np.nan_to_num(ordered[rows, (size - 1) // 2] / 2 + ordered[rows, size // 2] / 2)
