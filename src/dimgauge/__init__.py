@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dimgauge.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from dimgauge.api.autoencoder import linear_autoencoder
     from dimgauge.api.fit import fit
     from dimgauge.api.model import Model
     from dimgauge.core.errors import InputError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command imports only what it runs.
 _HOMES = {
     "fit": "api.fit",
+    "linear_autoencoder": "api.autoencoder",
     "Model": "api.model",
     "InputError": "core.errors",
     "Estimate": "core.records",

@@ -6,6 +6,7 @@ import numpy as np
 
 from dimgauge.core.arrays import Floats
 from dimgauge.core.records import Estimate, Grid
+from dimgauge.core.words import counted
 from dimgauge.methods.neighbour_graph import FEWEST_ROWS, NEIGHBOURS, Graph
 from dimgauge.methods.patches import Patch, global_patch, local_patch, patch_sizes
 
@@ -67,10 +68,10 @@ def intrinsic(graph: Graph, rank: int) -> Estimate:
         patches.append(local_patch(graph, size, reading.raw))
         count = _count_directions(patches[-1], reading, rank)
         if count and (reading.raw <= _NOISY * count or _rest_is_noise(graph, patches[-1], count, rank)):
-            return _counted(graph, patches[-1], count, reading, rank)
+            return _from_step(graph, patches[-1], count, reading, rank)
     # With some five points for each dimension a patch is as local as it can be and still show its shape.
     patch = min(patches, key=lambda patch: abs(np.log(patch.size / (5 * reading.raw))))
-    return _uncounted(graph, patch, reading, rank)
+    return _without_step(graph, patch, reading, rank)
 
 
 def dimension_by_scale(graph: Graph) -> Grid | None:
@@ -156,17 +157,17 @@ def _rest_is_noise(graph: Graph, patch: Patch, count: int, rank: int) -> bool:
     return even or patch.flatter_than(global_patch(graph, count), count)
 
 
-def _counted(graph: Graph, patch: Patch, count: int, reading: _Reading, rank: int) -> Estimate:
+def _from_step(graph: Graph, patch: Patch, count: int, reading: _Reading, rank: int) -> Estimate:
     low = high = float(count)
     if patch.steps[count - 1] < _TALL_STEP:
         low, high = max(1, min(count, reading.raw)), min(rank, max(count, reading.corrected))
-    remark = f"neighbourhoods of {patch.size} rows extend in {count} direction{'s' * (count > 1)}"
+    remark = f"neighbourhoods of {patch.size} rows extend in {counted(count, 'direction')}"
     if reading.raw > _NOISY * count and not graph.regular:
         remark += f"; at the smallest scale noise makes it look like {reading.raw:.1f}"
     return Estimate(count, (low, high), detail=_detail(graph, remark))
 
 
-def _uncounted(graph: Graph, patch: Patch, reading: _Reading, rank: int) -> Estimate:
+def _without_step(graph: Graph, patch: Patch, reading: _Reading, rank: int) -> Estimate:
     """The answer where no patch shows a step: the rank if the cloud is flat, or else the ratios' reading."""
     raw, corrected = reading.raw, reading.corrected
     # A curved patch spreads over more directions than its distances account for; a flat one does not.
@@ -189,7 +190,7 @@ def _uncounted(graph: Graph, patch: Patch, reading: _Reading, rank: int) -> Esti
         remark = "from distance ratios alone, since neighbourhoods show no clear number of directions"
     if corrected > 1.3 * raw and not graph.regular:
         remark += (
-            f"; {len(graph.points)} rows are too few to see so many dimensions directly, "
+            f"; {len(graph.points):,} rows are too few to see so many dimensions directly, "
             "so the true number may be higher"
         )
     return Estimate(value, (max(1.0, low), high), detail=_detail(graph, remark))
@@ -199,7 +200,7 @@ def _ratio_estimate(graph: Graph, value: float, relative_error: float) -> Estima
     """`relative_error` is the standard error in simulation, where overlapping neighbourhoods widen it."""
     rows, margin = len(graph.points), float(np.exp(1.96 * relative_error))
     low = corrected_reading(value, rows) > 1.3 * value
-    remark = f"reads low: {rows} rows are too few to see so many dimensions" if low else None
+    remark = f"reads low: {rows:,} rows are too few to see so many dimensions" if low else None
     return Estimate(value, (value / margin, value * margin), detail=_detail(graph, remark))
 
 
@@ -209,8 +210,7 @@ def _too_few(graph: Graph) -> str | None:
 
 
 def _detail(graph: Graph, remark: str | None) -> str | None:
-    repeats = (
-        graph.repeats
-        and f"{graph.repeats} repeated or nearly repeated row{'s' * (graph.repeats > 1)} left out"
-    )
-    return "; ".join(part for part in (remark, repeats) if part) or None
+    if not graph.repeats:
+        return remark
+    repeats = f"{counted(graph.repeats, 'repeated or nearly repeated row')} left out"
+    return f"{remark}; {repeats}" if remark else repeats

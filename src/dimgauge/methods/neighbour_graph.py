@@ -34,7 +34,7 @@ class Graph:
 
     @cached_property
     def far(self) -> Neighbours:
-        """The nearest quarter of the points (at least 40) around each of a few centres, for the larger scales."""
+        """The nearest quarter of the points, or at least 40, around each of a few centres."""
         count = len(self.points)
         centres = np.random.default_rng(0).permutation(count)[:_CENTRES]
         return nearest(self.points[centres], self.points, max(count // 4, min(count - 1, 40)), skip=centres)
@@ -73,15 +73,15 @@ def _distinct(rows: Floats) -> Floats:
     first: dict[bytes, int] = {}
     for number, row in enumerate(rows):
         first.setdefault(row.tobytes(), number)
-    return rows[list(first.values())]
+    return rows[np.fromiter(first.values(), np.intp)]
 
 
 def _compact(rows: Floats) -> Floats:
     """The same shape, centred, at unit size, and without the columns that so few rows do not need."""
-    rows = rows - rows.mean(axis=0)
+    rows = np.subtract(rows, rows.mean(axis=0))
     rows /= max(rows.max(), -rows.min()) or 1
     if rows.shape[1] <= 2 * len(rows):
-        return rows
+        return np.asarray(rows)
     values, vectors = np.linalg.eigh(rows @ rows.T)
     kept = values > 1e-13 * values[-1]
     return np.asarray(vectors[:, kept] * np.sqrt(values[kept]))

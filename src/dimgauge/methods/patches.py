@@ -7,6 +7,7 @@ import numpy as np
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.records import Note
 from dimgauge.core.spectrum import Spectrum
+from dimgauge.core.words import counted, percent
 from dimgauge.methods.neighbour_graph import Graph
 
 _MOST_POINTS = 256
@@ -46,7 +47,7 @@ class Patch:
 
 
 def patch_sizes(graph: Graph) -> list[int]:
-    """10, 20, 40, ... rows, up to a quarter of all, or until a typical patch would jump to another cluster."""
+    """10, 20, 40, ... rows, as far as the graph goes or until a typical patch jumps to another cluster."""
     largest = graph.far.indices.shape[1]
     sizes = [10 << power for power in range(largest.bit_length()) if 13 << power < largest] + [largest]
     # Among the first few neighbours a jump in distance is just chance.
@@ -90,8 +91,8 @@ def curved_surface(graph: Graph, dimension: float | None, spectrum: Spectrum, er
         return None
     return Note(
         "curved",
-        f"The rows lie on a curved surface of about {count} dimension{'s' * (count > 1)}, which PCA cannot "
-        f"flatten: that many components lose {spectrum.errors[count]:.0%} of the variance. "
+        f"The rows lie on a curved surface of about {counted(count, 'dimension')}, which PCA cannot "
+        f"flatten: with that many components it loses {percent(spectrum.errors[count])} of the variance. "
         "A nonlinear method could describe the rows with fewer numbers than PCA needs.",
     )
 
