@@ -8,6 +8,7 @@ from dimgauge.core.version import VERSION as __version__
 if TYPE_CHECKING:
     from dimgauge.api.autoencoder import linear_autoencoder
     from dimgauge.api.fit import fit
+    from dimgauge.api.load import load
     from dimgauge.api.model import Model
     from dimgauge.core.errors import InputError
     from dimgauge.core.records import Estimate, Grid, Note
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "fit": "api.fit",
     "linear_autoencoder": "api.autoencoder",
+    "load": "api.load",
     "Model": "api.model",
     "InputError": "core.errors",
     "Estimate": "core.records",

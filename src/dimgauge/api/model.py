@@ -1,24 +1,59 @@
 """The fitted PCA that users hold."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dimgauge.api.dataset import Dataset
-from dimgauge.core.arrays import Column, Floats
+from dimgauge.api.new_rows import framed_like, gathered, put_back, refuse_cells, streamed
+from dimgauge.api.result import Result
+from dimgauge.core.arrays import Array, Column, Floats, beside, namespace, to_numpy
+from dimgauge.core.errors import InputError
 from dimgauge.core.projection import Projection
-from dimgauge.core.records import Note
+from dimgauge.core.records import Note, plain
+from dimgauge.core.source import Block, Source
 from dimgauge.core.spectrum import Spectrum
+from dimgauge.io import read
+from dimgauge.io.atomic import StrPath, check_output
+from dimgauge.io.table import Reading, Table
 
 if TYPE_CHECKING:
+    from dimgauge.io.write import Output
     from dimgauge.methods.factors import Factors
 
+GUESSED = Reading()
 
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Principal components, with all that is needed to apply them to new rows."""
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Result):
+    """Principal components, with all that is needed to apply them to new rows.
+
+    New rows may be anything that `fit` takes. Their columns are matched by name where both sides have
+    names, and their missing cells are predicted from the rest of the row. A frame gives a frame with
+    the same index, and float32 gives float32. Using a model never changes it.
+
+    Attributes
+    ----------
+    columns
+        The names of the columns that it uses, or their positions in unnamed input.
+    spectrum
+        The eigenvalues of the training rows, past the kept components too.
+    settings, left_out, notes
+        How it was fitted, why each other column has no part in it, and what the user should know.
+    whiten
+        Whether scores are divided by their deviations. Those of a zero eigenvalue are then zero.
+
+    Examples
+    --------
+    >>> import dimgauge as dg
+    >>> model = dg.fit(np.array([[0.0, 0], [3, 4], [6, 8]]))
+    >>> model.transform([[9, 12]]).round(9), model.impute([[9, np.nan]]).round(3)
+    (array([[10.]]), array([[ 9., 12.]]))
+    """
 
     projection: Projection
     spectrum: Spectrum
@@ -29,6 +64,9 @@ class Model:
     left_out: Mapping[Column, str]
     notes: tuple[Note, ...]
     whiten: bool = False
+    paths: tuple[Path, ...] = ()
+
+    wording = "model"
 
     @staticmethod
     def of(dataset: Dataset, projection: Projection, whiten: bool = False, **settings: Any) -> "Model":
@@ -43,16 +81,173 @@ class Model:
             {"rows": rows.source.rows, **dataset.settings, **settings},
             dataset.left_out,
             (*table.notes, *rows.notes),
-            whiten,
+            bool(whiten),
+            getattr(table, "paths", ()),
         )
 
     @property
     def components(self) -> Floats:
+        """The axes: orthonormal rows, with an entry for each of `columns`."""
         return self.projection.components
 
     @property
     def n_components(self) -> int:
         return len(self.components)
 
+    @cached_property
+    def score_names(self) -> tuple[str, ...]:
+        return tuple(f"PC{number}" for number in range(1, self.n_components + 1))
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return self.paths
+
     def transform(self, data: Any) -> Any:
-        return self.projection.transform(np.asarray(data))
+        """The scores z Vᵀ, where z = (x − center) / scale. A frame's columns are PC1, PC2, ..."""
+        table = self._open(data)
+        scores = gathered(table.source, partial(self._scores, table), self.n_components)
+        return framed_like(data, scores, self.score_names)
+
+    def inverse_transform(self, scores: Any) -> Any:
+        """The rows that these scores stand for, in `columns` and in their original units."""
+        table = self._open_scores(scores)
+        values = gathered(table.source, partial(self._restored, table), len(self.columns))
+        return framed_like(scores, self._plus_origin(values), self.columns)
+
+    def reconstruct(self, data: Any) -> Any:
+        """`inverse_transform(transform(data))`: what the components keep of each row."""
+
+        def there_and_back(block: Block) -> Array:
+            return self._restored(table, Block(block.start, self._scores(table, block)))
+
+        table = self._open(data)
+        values = gathered(table.source, there_and_back, len(self.columns))
+        return framed_like(data, self._plus_origin(values), self.columns)
+
+    def error(self, data: Any) -> float:
+        """The relative error ‖Z − Z VᵀV‖² / ‖Z‖² of the scaled rows Z, over the cells that are present.
+
+        On the training rows it is `spectrum.errors[n_components]`.
+        """
+        table, scaling = self._open(data), self.projection.scaling
+        if table.source.rows == 0:
+            raise InputError(f"{table.name} has no rows, so it has no error")
+        # In the training rows' own size, so that the squares stay in range.
+        unit = self.spectrum.total_variance**0.5 or 1.0
+
+        def squares(block: Block) -> Floats:
+            values = self._completed(table, block)
+            present = ~np.isnan(block.dense()[:, scaling.varying])
+            with np.errstate(all="ignore"):
+                parts = self.projection.residuals(values), scaling.apply(values)
+                return np.array([np.square(part / unit).sum(where=present) for part in parts])
+
+        lost, total = table.source.fold(squares)
+        if not np.isfinite(total):
+            raise _too_large(table)
+        return float(lost / total) if total else 0.0
+
+    def impute(self, data: Any) -> Any:
+        """A copy of `data` with each missing cell predicted from its row, and all else untouched."""
+        table = self._open(data)
+        gaps = np.zeros(len(self.columns), bool)
+
+        def complete(block: Block) -> Array:
+            gaps[np.isnan(block.dense()).any(axis=0)] = True
+            return np.array(self._completed(table, block))
+
+        values = gathered(table.source, complete, len(self.columns))
+        return put_back(data, table, values, np.flatnonzero(gaps).tolist())
+
+    def save(self, path: StrPath) -> None:
+        """Write one .npz file, with no pickle in it, for `dimgauge.load`."""
+        from dimgauge.api.load import pack_model
+        from dimgauge.io.model_file import write_model
+
+        check_output(path, self.paths)
+        write_model(path, "pca", *pack_model(self))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": 1,
+            "data": plain(
+                {"rows": self.settings["rows"], "columns": self.columns, "left_out": self.left_out}
+            ),
+            "settings": plain({**self.settings, "whiten": self.whiten}),
+            "spectrum": plain(self.spectrum),
+            "n_components": self.n_components,
+            "error": float(self.spectrum.errors[self.n_components]),
+            "notes": plain(self.notes),
+        }
+
+    def output(self, table: Table) -> "Output":
+        """The scores of a table that has this model's columns and origin, computed as they are written."""
+        from dimgauge.io.write import Output
+
+        scores = streamed(table.source, partial(self._scores, table), self.n_components)
+        return Output.added(table, scores, self.score_names)
+
+    def inverse_output(self, data: Any, reading: Reading) -> "Output":
+        """The rows that a file of scores stands for, computed as they are written."""
+        from dimgauge.io.write import Output
+
+        table = self._open_scores(data, reading)
+        values = streamed(table.source, partial(self._restored, table), len(self.columns))
+        return Output.added(table, values, self.columns, self.origin)
+
+    @cached_property
+    def _scoring(self) -> Projection:
+        deviations = np.sqrt(self.spectrum.eigenvalues[: self.n_components])
+        return replace(self.projection, deviations=deviations) if self.whiten else self.projection
+
+    @cached_property
+    def _filler(self) -> "Factors":
+        from dimgauge.methods.factors import Factors
+
+        return self.factors or Factors.of(self.projection, self.spectrum)
+
+    def _open(self, data: Any) -> Table:
+        if not hasattr(read, "read_like"):
+            return read.read_table(data, GUESSED)
+        return read.read_like(data, self.columns, self.origin)
+
+    def _open_scores(self, scores: Any, reading: Reading = GUESSED) -> Table:
+        if self.n_components == 0 and len(shape := np.shape(scores)) == 2:
+            return Table(Source.of(np.zeros((shape[0], 0))), (), "the scores")
+        return read.read_like(scores, self.score_names, None, reading)
+
+    def _scores(self, table: Table, block: Block) -> Array:
+        # A missing or infinite cell spreads to its row's scores, which are fewer to check.
+        values, xp = block.values, namespace(block.values)
+        with np.errstate(all="ignore"):
+            single = xp is np and values.dtype == np.float32
+            scores = self._scoring.transform_single(values) if single else self._scoring.transform(values)
+            if self.n_components and xp.all(xp.isfinite(scores)):
+                return xp.astype(scores, values.dtype, copy=False)
+            scores = self._scoring.transform(self._completed(table, block)).astype(block.dense().dtype)
+        if not np.isfinite(scores).all():
+            raise _too_large(table)
+        return beside(scores, values)
+
+    def _restored(self, table: Table, block: Block) -> Array:
+        scores, xp = block.values, namespace(block.values)
+        with np.errstate(all="ignore"):
+            values = xp.astype(self._scoring.inverse_transform(scores), scores.dtype, copy=False)
+        if not xp.all(xp.isfinite(values)):
+            refuse_cells(table, block, ~np.isfinite(to_numpy(scores)), "every score must be a finite number")
+            raise _too_large(table)
+        return values
+
+    def _completed(self, table: Table, block: Block) -> Floats:
+        values = block.dense()
+        if np.isfinite(values).all():
+            return values
+        refuse_cells(table, block, np.isinf(values), "the value is infinite; correct it or leave it empty")
+        return self._filler.fill(values).astype(values.dtype, copy=False)
+
+    def _plus_origin(self, values: Array) -> Array:
+        return values if self.origin is None else values + beside(self.origin, values)
+
+
+def _too_large(table: Table) -> InputError:
+    return InputError(f"{table.name} has values so large that the results overflow; check its units")

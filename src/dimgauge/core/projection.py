@@ -11,24 +11,52 @@ from dimgauge.core.scaling import Scaling
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """A scaling and orthonormal `components`, a row each, with an entry for every column."""
+    """A scaling and orthonormal `components`, a row each, with an entry for every column.
+
+    Scores are whitened if `deviations` gives their sizes. One of size zero then has the score zero.
+    """
 
     scaling: Scaling
     components: Floats
+    deviations: Floats | None = None
 
     @cached_property
     def _encoder(self) -> Floats:
-        return (self.components / self.scaling.scale).T
+        encoder = np.ascontiguousarray((self.components / self.scaling.scale).T)
+        if self.deviations is not None:
+            encoder /= np.where(self.deviations > 0, self.deviations, np.inf)
+        return encoder
+
+    @cached_property
+    def _decoder(self) -> Floats:
+        decoder = self.components * self.scaling.scale
+        return decoder if self.deviations is None else decoder * self.deviations[:, None]
+
+    @cached_property
+    def _single(self) -> tuple[Floats, Floats, Floats]:
+        """The centre and the encoder in float32, and the scores of what rounding took off that centre."""
+        center = self.scaling.center.astype(np.float32)
+        lost = (self.scaling.center - center) @ self._encoder
+        return center, self._encoder.astype(np.float32), lost.astype(np.float32)
 
     def transform(self, values: Array) -> Array:
+        """Scores in float64. The centre comes off before the product, so a large one costs no digits."""
         xp = namespace(values)
         shifted = xp.astype(values, xp.float64, copy=False) - beside(self.scaling.center, values)
         return shifted @ beside(self._encoder, values)
 
+    def transform_single(self, values: Floats) -> Floats:
+        """Scores of NumPy float32 rows, in float32 throughout: twice as fast, and as precise as the rows."""
+        center, encoder, lost = self._single
+        scores = (values - center) @ encoder
+        scores -= lost
+        return scores
+
     def inverse_transform(self, scores: Array) -> Array:
         xp = namespace(scores)
-        decoder = beside(self.components * self.scaling.scale, scores)
-        return xp.astype(scores, xp.float64, copy=False) @ decoder + beside(self.scaling.center, scores)
+        values = xp.astype(scores, xp.float64, copy=False) @ beside(self._decoder, scores)
+        values += beside(self.scaling.center, scores)
+        return values
 
     def residuals(self, values: Array) -> Array:
         """What the components miss of the scaled varying columns."""
