@@ -18,7 +18,6 @@ FENCE_ROWS = 20_000
 CHUNK_CELLS = 1 << 16
 MOST_AXES = 16
 ROWS_PER_AXIS = 6
-REFITS = 3
 # The share of rows that is taken to be ordinary, whatever the rest look like.
 BULK = 0.75
 # No row is far that lies within this many spreads, however tightly the others are packed.
@@ -38,7 +37,7 @@ def find_outliers(source: Source, sample: Block, *, seed: int) -> Indices:
     with np.errstate(over="ignore", invalid="ignore"):
         fit = _fit(values, seed)
     distances = np.concatenate(source.fold(lambda block: [fit.distances(block)]), axis=1)
-    return np.flatnonzero(_far(distances, fit.floors, seed))
+    return np.flatnonzero(fit.excess(distances, seed) > 1)
 
 
 def fence(distances: Floats, floor: float = 0.0) -> float:
@@ -82,14 +81,23 @@ def leading_axes(centred: Floats, count: int, seed: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    """Rows are scaled as (x − center) · gain. `floors` holds the least fence of each distance."""
+    """Rows are scaled as (x − center) · gain. No orthogonal distance under `grain` is far."""
 
     center: Floats
     gain: Floats
     axes: Floats
     score_center: Floats
     score_spread: Floats
-    floors: tuple[float, float, float]
+    grain: float
+    leverage: float
+
+    def excess(self, distances: Floats, seed: int) -> Floats:
+        """Each row's largest ratio of a distance to its fence."""
+        total, score, orthogonal = distances[:, sample_positions(distances.shape[1], FENCE_ROWS, seed)]
+        # The rows that made the axes lie closer to them than any other row can be expected to.
+        stretch = 1 / (1 - self.leverage)
+        fences = [fence(total, NEAR), stretch * fence(score, NEAR), stretch * fence(orthogonal, self.grain)]
+        return np.asarray((distances / np.array(fences)[:, None]).max(axis=0))
 
     def distances(self, block: Block) -> Floats:
         """The total, score and orthogonal distance, a column for each row."""
@@ -132,24 +140,23 @@ def _fit(values: Floats, seed: int) -> _Fit:
     # Where values come in steps, one step off the fit is ordinary. Elsewhere only rounding is.
     ties = np.count_nonzero(scaled == 0, axis=0)
     stepped = (ties[spread > 0] > 2 + 0.1 * len(values)).any()
-    grain = NEAR if stepped else 0.01 * float(np.sort(lengths)[len(lengths) // 2])
-    for _ in range(REFITS):
-        rows = scaled[kept]
-        count = max(1, min(MOST_AXES, len(rows) // ROWS_PER_AXIS, int(np.count_nonzero(spread))))
-        axes = leading_axes(rows, count, seed)
-        middle, width = (part.astype(np.float32) for part in center_and_spread(rows @ axes))
-        fit = _Fit(center, gain, axes, middle, np.maximum(width, grain / NEAR), (NEAR, NEAR, grain))
-        exposed = kept & _far(fit.distances(Block(0, values)), fit.floors, seed)
-        if not exposed.any():
-            break
-        kept &= ~exposed
-    return fit
+    grain = NEAR if stepped else 0.01 * max(1.0, float(np.sort(lengths)[len(lengths) // 2]))
+    most = min(MOST_AXES, int(kept.sum()) // ROWS_PER_AXIS, int(np.count_nonzero(spread)))
 
+    def fit_to(chosen: Mask, count: int) -> _Fit:
+        axes = leading_axes(scaled[chosen], max(1, count), seed)
+        middle, width = (part.astype(np.float32) for part in center_and_spread(scaled[kept] @ axes))
+        leverage = axes.shape[1] / int(chosen.sum())
+        return _Fit(center, gain, axes, middle, np.maximum(width, grain / NEAR), grain, leverage)
 
-def _far(distances: Floats, floors: tuple[float, ...], seed: int) -> Mask:
-    some = distances[:, sample_positions(distances.shape[1], FENCE_ROWS, seed)]
-    fences = np.array([fence(row, floor) for row, floor in zip(some, floors, strict=True)])
-    return np.asarray((distances > fences[:, None]).any(axis=0))
+    # A few bad rows pull an axis towards themselves and hide on it. So the farthest rows sit out
+    # while axes are added, and return only if a fit made without them finds them ordinary.
+    suspects, trusted = int(min(0.15 * len(values), 10 + 0.01 * len(values))), kept
+    for count in (most // 3, 2 * most // 3, most):
+        fit = fit_to(trusted, count)
+        excess = fit.excess(fit.distances(Block(0, values)), seed)
+        trusted = kept & (excess <= np.sort(excess[kept])[-1 - suspects])
+    return fit_to(kept & (excess <= 1), most)
 
 
 def _squares(rows: Floats) -> Floats:
