@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dimgauge.api.dataset import Dataset
-from dimgauge.api.new_rows import framed_like, gathered, put_back, refuse_cells, streamed
+from dimgauge.api.new_rows import completed, framed_like, gathered, put_back, refuse_cells, streamed
 from dimgauge.api.result import Result
 from dimgauge.core.arrays import Array, Column, Floats, beside, namespace, to_numpy
 from dimgauge.core.errors import InputError
@@ -136,7 +136,7 @@ class Model(Result):
         unit = self.spectrum.total_variance**0.5 or 1.0
 
         def squares(block: Block) -> Floats:
-            values = self._completed(table, block)
+            values = completed(table, block, self._filler)
             present = ~np.isnan(block.dense()[:, scaling.varying])
             with np.errstate(all="ignore"):
                 parts = self.projection.residuals(values), scaling.apply(values)
@@ -154,7 +154,7 @@ class Model(Result):
 
         def complete(block: Block) -> Array:
             gaps[np.isnan(block.dense()).any(axis=0)] = True
-            return np.array(self._completed(table, block))
+            return np.array(completed(table, block, self._filler))
 
         values = gathered(table.source, complete, len(self.columns))
         return put_back(data, table, values, np.flatnonzero(gaps).tolist())
@@ -224,7 +224,9 @@ class Model(Result):
             scores = self._scoring.transform_single(values) if single else self._scoring.transform(values)
             if self.n_components and xp.all(xp.isfinite(scores)):
                 return xp.astype(scores, values.dtype, copy=False)
-            scores = self._scoring.transform(self._completed(table, block)).astype(block.dense().dtype)
+            scores = self._scoring.transform(completed(table, block, self._filler)).astype(
+                block.dense().dtype
+            )
         if not np.isfinite(scores).all():
             raise _too_large(table)
         return beside(scores, values)
@@ -237,13 +239,6 @@ class Model(Result):
             refuse_cells(table, block, ~np.isfinite(to_numpy(scores)), "every score must be a finite number")
             raise _too_large(table)
         return values
-
-    def _completed(self, table: Table, block: Block) -> Floats:
-        values = block.dense()
-        if np.isfinite(values).all():
-            return values
-        refuse_cells(table, block, np.isinf(values), "the value is infinite; correct it or leave it empty")
-        return self._filler.fill(values).astype(values.dtype, copy=False)
 
     def _plus_origin(self, values: Array) -> Array:
         return values if self.origin is None else values + beside(self.origin, values)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from dimgauge.core.arrays import Array, Column, Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.source import Block, Source
 from dimgauge.io.table import Table
+
+if TYPE_CHECKING:
+    from dimgauge.methods.factors import Factors
 
 Work: TypeAlias = Callable[[Block], Array]
 """From some rows to one row of results for each."""
@@ -43,6 +46,16 @@ def gathered(source: Source, work: Work, width: int) -> Array:
 
     source.fold(fill)
     return results
+
+
+def completed(table: Table, block: Block, factors: "Factors") -> Floats:
+    """The block's rows with their missing cells filled. An infinite cell is refused."""
+    values = block.dense()
+    if np.isfinite(values).all():
+        return values
+    refuse_cells(table, block, np.isinf(values), "the value is infinite; correct it or leave it empty")
+    with np.errstate(all="ignore"):
+        return factors.fill(values)
 
 
 def refuse_cells(table: Table, block: Block, bad: Any, problem: str) -> None:
@@ -102,9 +115,9 @@ def put_back(data: Any, table: Table, values: Floats, changed: Sequence[int]) ->
         return true
     import polars as pl
 
-    from dimgauge.io.write import Output, frames
+    from dimgauge.io.write import Output
 
-    whole = pl.concat(frames(Output.restored(table, Source.of(values), table.origin)))
+    whole = pl.concat(Output.restored(table, Source.of(values)).frames())
     return whole if table.paths and isinstance(table.columns[0], str) else whole.to_numpy()
 
 
