@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = Any
-"""An array of any Array API library, on any device."""
+"""An array of any Array API library, on any device. In a block it may also be a SciPy CSR array."""
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -14,6 +14,15 @@ Column: TypeAlias = str | int
 """A column's name, or its position in unnamed input."""
 
 EPS = float(np.finfo(np.float64).eps)
+
+
+def is_sparse(array: object) -> bool:
+    return hasattr(array, "tocsr") and hasattr(array, "nnz")
+
+
+def on_host(array: Array) -> bool:
+    """Whether NumPy arrays can be combined with `array` as they are."""
+    return isinstance(array, np.ndarray) or is_sparse(array)
 
 
 def namespace(array: Array) -> Any:
@@ -27,11 +36,14 @@ def namespace(array: Array) -> Any:
 def to_numpy(array: Array) -> NDArray[Any]:
     if isinstance(array, np.ndarray):
         return array
+    if hasattr(array, "detach"):
+        array = array.detach()
     return np.from_dlpack(array, device="cpu")
 
 
 def beside(values: NDArray[Any], other: Array) -> Array:
     """`values` in the library and on the device of `other`."""
-    if isinstance(other, np.ndarray):
+    if on_host(other):
         return values
-    return namespace(other).asarray(np.ascontiguousarray(values), device=other.device)
+    # A copy, since other libraries take neither negative strides nor read-only memory.
+    return namespace(other).asarray(np.array(values, order="C"), device=other.device)

@@ -7,22 +7,35 @@ from pathlib import Path
 
 from dimgauge.core.errors import InputError
 
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# The rest is left to the caller's data, the interpreter and other programs.
+USABLE_SHARE = 0.75
+
 
 @cache
 def memory_limit() -> float:
-    """Bytes of memory in this machine or container; infinite where the system does not say."""
-    limit = float("inf")
+    """Bytes that one job may take in this machine or container; infinite where the system does not say."""
+    limits = [float("inf")]
     with suppress(AttributeError, ValueError):
-        limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with suppress(OSError, ValueError):
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return limit
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ImportError):
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return USABLE_SHARE * min(limit for limit in limits if limit > 0)
+
+
+def fits_in_memory(cells: float) -> bool:
+    return 8 * cells <= memory_limit()
 
 
 def require_memory(cells: float, job: str, remedy: str) -> None:
     """Refuse `job` if `cells` float64 values do not fit."""
-    if 8 * cells > memory_limit():
+    if not fits_in_memory(cells):
         raise InputError(
-            f"{job} needs about {8 * cells / 1e9:,.0f} GB of memory, and this machine has "
-            f"{memory_limit() / 1e9:,.0f} GB; {remedy}"
+            f"{job} needs about {8 * cells / 1e9:,.1f} GB of memory, and "
+            f"{memory_limit() / 1e9:,.1f} GB can be used here; {remedy}"
         )

@@ -7,12 +7,15 @@ from operator import add
 
 import numpy as np
 
-from dimgauge.core.arrays import Array, Floats, Indices, beside, namespace, to_numpy
+from dimgauge.core.arrays import Array, Floats, Indices, beside, is_sparse, namespace, to_numpy
 from dimgauge.core.errors import InputError, NotFinite
-from dimgauge.core.source import Block
+from dimgauge.core.source import Block, spans
+from dimgauge.core.sparse import filled_columns, subtract
 
 CACHE_BYTES = 1 << 18
 PROBE_ROWS = 15
+# Past this share of stored cells, dense products of a few rows at a time beat a sparse product.
+CROWDED = 0.08
 
 
 @dataclass(frozen=True)
@@ -35,16 +38,19 @@ class Moments:
     @staticmethod
     def of(block: Block, *, diagonal: bool = False, rough: bool = False) -> "Moments":
         """Measure a block. `rough` lets float32 rows be multiplied in float32, at twice the speed."""
-        values, xp = block.values, namespace(block.values)
+        values = block.values
         count = float(block.rows if block.weights is None else block.weights.sum())
         if count == 0:
             zeros = beside(np.zeros(values.shape[1]), values)
             return Moments(0.0, zeros, zeros if diagonal else zeros[:, None] * zeros)
         # Accelerators may silently round float32 products to fewer digits still.
-        rough = rough and xp is np and values.dtype == np.float32
+        rough = rough and isinstance(values, np.ndarray) and values.dtype == np.float32
         with np.errstate(all="ignore"):
-            shift = _shift(block)
-            total, product = _shifted_sums(block, shift, diagonal, rough)
+            if is_sparse(values):
+                shift, total, product = _sparse_sums(block, diagonal)
+            else:
+                shift = _shift(block)
+                total, product = _shifted_sums(block, shift, diagonal, rough)
             if not _in_range(block, shift, _diagonal(product), rough):
                 if rough:
                     return Moments.of(block, diagonal=diagonal)
@@ -98,7 +104,7 @@ def _shift(block: Block) -> Floats:
     It is a value that the column really takes, so that a constant column becomes exactly zero.
     """
     step = max(1, block.rows // PROBE_ROWS)
-    probe = np.sort(to_numpy(block.values[::step, :]), axis=0)
+    probe = np.sort(Block(0, block.values[::step, :]).dense(), axis=0)
     quarter = len(probe) // 4
     middle, spread = probe[len(probe) // 2], probe[-1 - quarter] - probe[quarter]
     near_origin = block.weights is None and (np.abs(middle) <= 3 * spread).all()
@@ -133,6 +139,27 @@ def _shifted_sums(block: Block, shift: Floats, diagonal: bool, rough: bool) -> t
     return total, product
 
 
+def _sparse_sums(block: Block, diagonal: bool) -> tuple[Floats, Floats, Floats]:
+    """The shift, Σw d and Σw d dᵀ of sparse rows, whose mostly empty columns need no shift."""
+    values, (rows, width) = block.values, block.values.shape
+    shift, filled = np.zeros(width), filled_columns(values)
+    if filled.size:
+        shift[filled] = _shift(Block(0, values[:, filled], block.weights))
+    values = subtract(values, shift)
+    weights = np.ones(rows) if block.weights is None else block.weights
+    if diagonal:
+        product = weights @ values.power(2)
+    elif values.nnz > CROWDED * rows * width:
+        product = np.zeros((width, width))
+        for span in spans(rows, width):
+            chunk = values[span].toarray() * np.sqrt(weights[span])[:, None]
+            product += chunk.T @ chunk
+    else:
+        weighted = values if block.weights is None else values.multiply(weights[:, None]).tocsr()
+        product = (values.T.tocsr() @ weighted).toarray()
+    return shift, weights @ values, product
+
+
 def _in_range(block: Block, shift: Floats, squares: Floats, rough: bool) -> bool:
     """Whether the sums of squares are finite, and tiny only where the column is truly constant."""
     smallest = 1e-28 if rough else 1e-305
@@ -141,14 +168,17 @@ def _in_range(block: Block, shift: Floats, squares: Floats, rough: bool) -> bool
     if not squares.max() < 1e307:
         return False
     tiny = np.flatnonzero(squares <= smallest)
+    if is_sparse(block.values):
+        return not subtract(block.values[:, tiny], shift[tiny]).data.any()
     xp = namespace(block.values)
     columns = xp.take(block.values, beside(tiny, block.values), axis=1)
     return bool(xp.all(xp.astype(columns, xp.float64) == beside(shift[tiny], block.values)))
 
 
 def _out_of_range(block: Block) -> InputError:
-    xp = namespace(block.values)
-    if not xp.all(xp.isfinite(block.values)):
+    cells = block.values.data if is_sparse(block.values) else block.values
+    xp = namespace(cells)
+    if not xp.all(xp.isfinite(cells)):
         return NotFinite("the data has missing or infinite cells")
     return InputError(
         "a column varies by more than about 1e152 or less than 1e-152, so its variance cannot be "
