@@ -7,6 +7,10 @@ from dimgauge.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from dimgauge.api.autoencoder import linear_autoencoder
+    from dimgauge.api.collinearity import collinearity
+    from dimgauge.api.analysis import Analysis
+    from dimgauge.api.analyze import analyze
+    from dimgauge.api.estimate import estimate
     from dimgauge.api.fit import fit
     from dimgauge.api.load import load
     from dimgauge.api.model import Model
@@ -16,6 +20,10 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command imports only what it runs.
 _HOMES = {
+    "collinearity": "api.collinearity",
+    "analyze": "api.analyze",
+    "Analysis": "api.analysis",
+    "estimate": "api.estimate",
     "fit": "api.fit",
     "linear_autoencoder": "api.autoencoder",
     "load": "api.load",
