@@ -31,6 +31,10 @@ class Rows:
         which the filled rows lack. It is added to the moments.
     factors
         The model that filled them.
+    unfilled
+        The same rows as `source` with NaN in those cells, for methods that deal with gaps themselves.
+    untreated
+        The rows as they were before `robust` changed them.
     """
 
     table: Table
@@ -40,6 +44,8 @@ class Rows:
     hidden: Floats | None = None
     factors: "Factors | None" = None
     notes: tuple[Note, ...] = ()
+    unfilled: Source | None = None
+    untreated: "Rows | None" = None
 
     def in_table(self, positions: Indices) -> Indices:
         """Where these rows of `source` stand in the table."""
@@ -48,7 +54,8 @@ class Rows:
     def without(self, positions: Indices) -> Self:
         """Less the rows at these sorted positions of `source`."""
         dropped = np.union1d(self.dropped, self.in_table(positions))
-        return replace(self, source=self.source.without(positions), dropped=dropped)
+        unfilled = self.unfilled and self.unfilled.without(positions)
+        return replace(self, source=self.source.without(positions), dropped=dropped, unfilled=unfilled)
 
     def noting(self, code: str, message: str) -> Self:
         return replace(self, notes=(*self.notes, Note(code, message)))

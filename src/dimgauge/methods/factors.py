@@ -107,6 +107,9 @@ class Factors:
         scaled *= np.divide(1, self.noise, out=np.zeros(self.noise.size), where=self.noise > 0)
         return scaled
 
+    def unwhiten(self, covariance: Floats) -> Floats:
+        return covariance * self.noise * self.noise[:, None]
+
     def expect(
         self,
         scaled: Floats,
@@ -117,8 +120,8 @@ class Factors:
     ) -> None:
         """Overwrite the `gaps` of whitened rows, which hold a first guess, with their conditional means."""
         direct = solved_directly(gaps)
-        if (rows := np.flatnonzero(~direct)).size:
-            scaled[rows] = self._by_gradients(scaled[rows], gaps[rows], steps)
+        if not direct.all():
+            scaled[~direct] = self._by_gradients(scaled[~direct], gaps[~direct], steps)
         scores = scaled @ self.pull.T if direct.any() else scaled
         for rows, columns in _by_count(gaps, direct, self.rank):
             size = columns.shape[1]
@@ -139,6 +142,11 @@ class Factors:
     def pull(self) -> Floats:
         """B, where K = I − BᵀB."""
         return np.asarray(self.axes * np.sqrt(1 - 1 / self.variances)[:, None])
+
+    @cached_property
+    def precision(self) -> Floats:
+        """The diagonal of K."""
+        return np.asarray(1 - np.einsum("ij,ij->j", self.pull, self.pull))
 
     @cached_property
     def _pull_by_column(self) -> Floats:
@@ -191,7 +199,7 @@ def solved_directly(gaps: Mask) -> Mask:
 def _by_count(gaps: Mask, chosen: Mask, rank: int) -> Iterator[tuple[Indices, Indices]]:
     """Batches of the chosen rows that have equally many gaps, with the columns of those gaps."""
     counts = np.count_nonzero(gaps, axis=1) * chosen
-    for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
+    for count in np.unique(counts[counts > 0]).tolist():
         rows = np.flatnonzero(counts == count)
         step = max(1, BATCH_CELLS // (count * max(count, rank)))
         for start in range(0, rows.size, step):

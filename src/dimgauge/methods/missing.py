@@ -1,118 +1,178 @@
-"""Fitting `Factors` to the observed cells of a table, by expectation and maximisation (EM)."""
+"""Fitting `Factors` to the observed cells of a table by EM. docs/missing.md describes the method."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dimgauge.core.arrays import Floats, Mask
+from dimgauge.core.arrays import Floats
+from dimgauge.core.moments import Moments
 from dimgauge.core.progress import advance
-from dimgauge.methods.factors import LEAST_NOISE, Factors, solved_directly
+from dimgauge.core.source import Block
+from dimgauge.methods.factor_fit import Filled, refit
+from dimgauge.methods.factors import Factors, solved_directly
 
-MOST_ROUNDS = 200
-RANK_ROUNDS = 25
-# EM stops when the filled cells move by less than this, in deviations of the noise.
-SETTLED = 0.01
-PRIOR_ROWS = 2.0
-TRACY_WIDOM = 2.0234
+MOST_ROUNDS = 150
+# EM has converged when the guesses have less than this left to move, in deviations of the noise.
+SETTLED = 0.03
+# After this many rounds the rank no longer falls, and after twice as many it no longer rises.
+FREE_ROUNDS = 12
+LONGEST_LEAP = 16.0
+# Each round starts from the last one's guesses, so it need not solve for them exactly.
+GRADIENT_STEPS = 2
 
 
 @dataclass(frozen=True)
 class Fit:
     factors: Factors
-    rounds: int
-    converged: bool
+    rounds: int = 0
+    converged: bool = True
 
 
-def fit_factors(values: Floats, weights: Floats | None, start: Factors, units: Floats | None = None) -> Fit:
-    varying = np.flatnonzero(start.noise > 0)
-    if varying.size < 2 or len(values) < 3:
-        return Fit(start, 0, True)
-    table = start.whiten(values)[:, varying]
-    weights = np.ones(len(table)) if weights is None else weights
-    fit = _em(
-        np.ascontiguousarray(table),
-        weights,
-        None if units is None else (units / np.where(start.noise > 0, start.noise, 1))[varying],
-    )
-    inner = fit.factors
-    mean, noise, axes = start.mean.copy(), start.noise.copy(), np.zeros((inner.rank, start.mean.size))
-    mean[varying] += start.noise[varying] * inner.mean
-    noise[varying] *= inner.noise
-    axes[:, varying] = inner.axes
-    return Fit(Factors(mean, noise, axes, inner.variances), fit.rounds, fit.converged)
+def sample_size(rows: int, width: int) -> int:
+    """Rows to fit on: 40 for each column, within bounds on the cells and on the matrix to decompose."""
+    if width <= 2048:
+        size = max(400_000 // width, min(40 * width, 8_000_000 // width))
+    else:
+        size = int(np.clip(16_000_000 // width, 200, 1500))
+    return rows if rows <= 1.5 * size else size
 
 
-def _em(table: Floats, weights: Floats, units: Floats | None) -> Fit:
-    rows, width = table.shape
-    gaps = np.isnan(table)
-    table[gaps] = 0
-    count = weights.sum()
-    tall = rows > width
-    lost = weights @ gaps
-    seen = count - lost
-    share = seen.sum() / count / width
-    rough = weights @ (gaps & ~solved_directly(gaps)[:, None]) if tall and units is None else lost
-    roots = np.sqrt(weights / (count - 1))[:, None]
-    model = Factors.independent(np.zeros(width), np.ones(width))
-    hidden = np.diag(lost) if tall else lost
-    ranks = [0]
-    for rounds in range(1, MOST_ROUNDS + 1):
-        mean = weights @ table / count
-        centred = (table - mean) * roots
-        if units is not None:
-            unit = units
-        elif rounds == 1:
-            unit = np.ones(width)
-            if rows > 2 * width:
-                c = centred.T @ centred + hidden / (count - 1)
-                unit = np.linalg.inv(c + 1e-9 * np.eye(width)).diagonal() ** -0.5
+def keeps_covariance(rows: Block, count: float) -> bool:
+    """Whether means plus their conditional covariance suit a table of `count` rows, given `distinct` ones.
+
+    That expected covariance lacks the sampling noise of the missing cells, which in a table with few
+    rows for its columns shapes the spectrum. Draws keep it, and need no matrix of columns by columns.
+    """
+    width = rows.values.shape[1]
+    return bool(rows.rows > width and (count >= 5 * width or width <= 16))
+
+
+def distinct(rows: Block) -> Block:
+    """Repeated rows as weights. Repeats would pass for components in a wide table."""
+    values = np.ascontiguousarray(rows.values)
+    as_bytes = values.view(np.dtype((np.void, values.strides[0]))).ravel()
+    _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
+    return Block(0, values[first], np.bincount(group, rows.weights).astype(np.float64))
+
+
+def fit_factors(rows: Block, start: Factors, units: Floats | None = None) -> Fit:
+    """Fit `distinct` rows with gaps. `start` has each column's mean and deviation.
+
+    This is probabilistic PCA with each column measured in units of its own noise. Given `units`, it is
+    regularised iterative PCA of the columns divided by them.
+    """
+    varying = np.flatnonzero(np.fmax.reduce(rows.values) > np.fmin.reduce(rows.values))
+    if varying.size < 2 or rows.weights is None:
+        return Fit(start)
+    deviation = start.noise[varying]
+    if units is not None:
+        units = units[varying] / deviation
+        units /= units.min()
+    fit = _converge(_Rounds(start.whiten(rows.values).take(varying, axis=1), rows.weights, units))
+    rank = np.count_nonzero(fit.factors.variances > 1)
+    mean, noise, axes = start.mean.copy(), start.noise.copy(), np.zeros((rank, start.mean.size))
+    mean[varying] += deviation * fit.factors.mean
+    noise[varying] *= fit.factors.noise
+    axes[:, varying] = fit.factors.axes[:rank]
+    return replace(fit, factors=Factors(mean, noise, axes, fit.factors.variances[:rank]))
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """A model, its values for the missing cells, and their conditional covariance where that is kept."""
+
+    model: Factors
+    cells: Floats
+    hidden: Floats | None
+
+
+class _Rounds:
+    """Rounds of EM on standardised rows. Where they outnumber the columns, complete ones are read once."""
+
+    def __init__(self, values: Floats, weights: Floats, units: Floats | None) -> None:
+        gaps = np.isnan(values)
+        self.units, self.done = units, 0
+        self.wide, self.count = len(values) <= values.shape[1], float(weights.sum())
+        self.free = max((len(values) if self.wide else self.count) - 1, 1)
+        self.seen = weights @ ~gaps / self.count
+        busy = gaps.any(axis=1) | self.wide
+        self.complete = None if self.wide else Moments.of(Block(0, values[~busy], weights[~busy]))
+        self.values, self.weights, self.gaps = values[busy], weights[busy], gaps[busy]
+        self.cells = np.flatnonzero(self.gaps)
+        row, self.column = np.divmod(self.cells, values.shape[1])
+        self.cell_weights = self.weights[row]
+        self.roughly = self.weights @ (self.gaps & ~solved_directly(self.gaps)[:, None])
+
+    def first(self) -> _Guess:
+        width = self.seen.size
+        hidden = None if self.wide or self.units is not None else np.diag(1 - self.seen)
+        return _Guess(Factors.independent(np.zeros(width), np.ones(width)), np.zeros(self.cells.size), hidden)
+
+    def after(self, guess: _Guess) -> _Guess:
+        np.put(self.values, self.cells, guess.cells)
+        model = self._maximise(guess)
+        self.done += 1
+        advance(None)
+        scaled = model.whiten(self.values)
+        scatter = None if guess.hidden is None else np.diag(self.roughly / model.precision)
+        model.expect(scaled, self.gaps, self.weights, scatter, GRADIENT_STEPS)
+        cells = model.mean[self.column] + model.noise[self.column] * scaled.take(self.cells)
+        return _Guess(model, cells, None if scatter is None else model.unwhiten(scatter / self.count))
+
+    def _maximise(self, guess: _Guess) -> Factors:
+        if self.complete is None:
+            mean = self.weights @ self.values / self.count
+            matrix = (self.values - mean) * np.sqrt(self.weights / self.count)[:, None]
         else:
-            z = centred / model.noise
-            residual = (z - (z @ model.pull.T) @ model.pull) / (1 - (model.pull**2).sum(axis=0)) * model.noise
-            squares = np.einsum("ij,ij->j", residual, residual) * (count - 1)
-            free = np.maximum(seen - model.rank - 1, 0)
-            typical = np.median(squares / np.maximum(free, 1))
-            unit = np.sqrt((squares + PRIOR_ROWS * typical) / (free + PRIOR_ROWS) + 1e-12)
-        z = centred / unit
-        if tall:
-            lam, vectors = np.linalg.eigh(z.T @ z + hidden / unit / unit[:, None] / (count - 1))
-            lam, vectors = np.maximum(lam[::-1], 0), vectors[:, ::-1].T
-            extra, n = 0.0, count - 1
-        else:
-            lam, vectors = np.linalg.eigh(z @ z.T)
-            lam, vectors = np.maximum(lam[:0:-1], 0), vectors[:, :0:-1].T
-            extra, n = np.mean(hidden / unit**2) / (count - 1), rows - 1
-        k = np.arange(len(lam))
-        tail = np.cumsum(lam[::-1])[::-1] + extra * (width - k)
-        level = tail / (width - k)
-        a, b = np.sqrt(np.maximum(n - k - 0.5, 0.5)), np.sqrt(width - k - 0.5)
-        edge = ((a + b) ** 2 + TRACY_WIDOM * (a + b) * (1 / a + 1 / b) ** (1 / 3)) / np.maximum(n - k, 1)
-        excess = (edge - 1) * np.where(k < model.rank, 1 / share, share)
-        stands = (lam + extra > level * (1 + excess)) & (lam > 10 * LEAST_NOISE * lam[0])
-        stands[-1] = False
-        rank = int(stands.argmin()) if rounds <= RANK_ROUNDS else model.rank
-        if rank != model.rank and ranks.count(rank) >= 2 and rank < model.rank:
-            rank = model.rank
-        ranks.append(rank)
-        noise = max(level[rank], LEAST_NOISE * lam[0])
-        axes = vectors[:rank] if tall else vectors[:rank] @ z / np.sqrt(lam[:rank, None])
-        before, model = (
-            model,
-            Factors(mean, unit * np.sqrt(noise), axes, np.maximum((lam[:rank] + extra) / noise, 1)),
-        )
-        scaled = model.whiten(table)
-        old = scaled[gaps]
-        scatter = np.zeros((width, width)) if tall and units is None else None
-        model.expect(scaled, gaps, weights, scatter, steps=3)
-        diagonal = rough / (1 - (model.pull**2).sum(axis=0)) * model.noise**2
-        hidden = np.diag(diagonal) if tall else diagonal
-        if scatter is not None:
-            hidden += scatter * model.noise * model.noise[:, None]
-        step = np.zeros(table.shape)
-        step[gaps] = scaled[gaps] - old
-        table += step * model.noise
-        moved = np.sqrt((weights @ step**2).sum() / max(lost.sum(), 1e-300))
-        if moved < SETTLED and rank == before.rank:
-            return Fit(model, rounds, True)
-    return Fit(model, MOST_ROUNDS, False)
+            moments = self.complete + Moments.of(Block(0, self.values, self.weights))
+            mean, matrix = moments.mean, moments.scatter / self.count
+        matrix *= ((self.free + 1) / self.free) ** (0.5 if self.wide else 1)
+        filled, before = Filled(mean, matrix, self.wide, self.free, self.seen), guess.model
+        unit = self.units
+        if unit is None:
+            unit = filled.units(before) if self.done else filled.first_units()
+        lowest = before.rank if self.done >= FREE_ROUNDS else 0
+        highest = before.rank if self.done >= 2 * FREE_ROUNDS else mean.size
+        return refit(filled, guess.hidden, unit, before, range(lowest, highest + 1))
+
+    def length(self, change: Floats, model: Factors) -> float:
+        """The size of a change in the guesses, in deviations of the noise, by the way that it has to go.
+
+        A round closes about as much of a column's distance as the column has observed cells.
+        """
+        change = change / (model.noise * self.seen)[self.column]
+        return float(np.sqrt(self.cell_weights @ change**2 / (self.cell_weights.sum() or 1)))
+
+
+def _converge(rounds: _Rounds) -> Fit:
+    trail = [rounds.first()]
+    while rounds.done < MOST_ROUNDS:
+        before, guess = trail[-1], rounds.after(trail[-1])
+        moved = rounds.length(guess.cells - before.cells, guess.model)
+        if moved < SETTLED and rounds.done > 1 and _alike(guess.model, before.model):
+            return Fit(guess.model, rounds.done)
+        trail.append(guess)
+        if len(trail) == 4:
+            trail = [_leap(rounds, *trail[1:])]
+    return Fit(guess.model, rounds.done, converged=False)
+
+
+def _alike(model: Factors, other: Factors) -> bool:
+    """A component at the edge of the noise has no weight in the guesses, so it may come and go."""
+    drift = np.median(np.log(model.noise / other.noise))
+    return bool(abs(model.rank - other.rank) <= 1 + model.rank // 20 and abs(drift) < 0.1)
+
+
+def _leap(rounds: _Rounds, first: _Guess, second: _Guess, third: _Guess) -> _Guess:
+    """Where three guesses are heading, if their steps keep shrinking at one rate (squared extrapolation)."""
+    step, bend = second.cells - first.cells, third.cells - 2 * second.cells + first.cells
+    ratio = rounds.length(step, third.model) / (rounds.length(bend, third.model) or np.inf)
+    reach = float(np.clip(ratio, 1, LONGEST_LEAP))
+
+    def onward(a: Floats, b: Floats, c: Floats) -> Floats:
+        return a + 2 * reach * (b - a) + reach**2 * (c - 2 * b + a)
+
+    if first.hidden is None or second.hidden is None or third.hidden is None:
+        return replace(third, cells=onward(first.cells, second.cells, third.cells))
+    hidden = onward(first.hidden, second.hidden, third.hidden)
+    return _Guess(third.model, onward(first.cells, second.cells, third.cells), hidden)

@@ -4,64 +4,75 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimgauge.core.arrays import Floats, Indices, Mask, namespace
-from dimgauge.core.source import Block, Source, join
+from dimgauge.core.arrays import Floats, Indices, Mask, beside, is_sparse, namespace, to_numpy
+from dimgauge.core.source import Block
 from dimgauge.methods.factors import Factors
 
-# The incomplete rows are held in memory, and so filled only once, up to this many cells.
-HELD_CELLS = 1 << 24
+# Incomplete rows are held up to this many cells, which saves reading the source again to fill them.
+HELD_CELLS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """
+    """What one pass finds out about the gaps. Tuples have an entry for each block.
+
     Attributes
     ----------
+    weight
+        The sum of the rows' weights.
     by_column
         The number of missing cells in each column.
-    rows, by_row
-        The positions of the incomplete rows, and the number of missing cells in each.
+    incomplete, empty
+        The positions of the rows that miss a cell, and of those that miss every cell.
     first_missing, first_infinite
         The row and column of the first such cell, if there is one.
     sample
-        The rows that were asked for.
+        The rows at the positions that were asked for.
     held
-        The incomplete rows, or None if they are too many.
+        The incomplete rows, or None if they are sparse or too many.
     """
 
+    weight: float
     by_column: Indices
-    rows: tuple[Indices, ...] = ()
-    by_row: tuple[Indices, ...] = ()
-    first_missing: tuple[int, int] | None = None
-    first_infinite: tuple[int, int] | None = None
-    sample: tuple[Block, ...] = ()
-    held: tuple[Block, ...] | None = ()
+    incomplete: tuple[Indices, ...]
+    empty: tuple[Indices, ...]
+    first_missing: tuple[int, int] | None
+    first_infinite: tuple[int, int] | None
+    sample: tuple[Block, ...]
+    held: tuple[Block, ...] | None
 
     @staticmethod
     def of(block: Block, sampled: Indices) -> "Survey":
-        picked = block.pick(block.within(sampled))
-        sample = (Block(0, picked.dense(), picked.weights),)
+        width = block.values.shape[1]
         rows = suspect_rows(block)
-        values = block.pick(rows).dense()
-        gaps = np.isnan(values)
-        by_row = np.count_nonzero(gaps, axis=1)
-        weights = None if block.weights is None else block.weights[rows]
+        suspects = on_cpu(block.pick(rows))
+        row, column, value = _odd_cells(suspects)
+        gap = np.isnan(value)
+        by_row = np.bincount(row[gap], minlength=rows.size)
+        rows = rows + block.start
+
+        def first(cells: Mask) -> tuple[int, int] | None:
+            return (int(rows[row[cells.argmax()]]), int(column[cells.argmax()])) if cells.any() else None
+
+        holdable = not is_sparse(block.values) and rows.size * width <= HELD_CELLS
         return Survey(
-            np.count_nonzero(gaps, axis=0),
-            (block.start + rows,),
-            (by_row,),
-            _first(gaps, block.start + rows),
-            _first(np.isinf(values), block.start + rows),
-            sample,
-            (Block(0, values, weights),),
+            float(block.rows if block.weights is None else block.weights.sum()),
+            np.bincount(column[gap], minlength=width),
+            (rows[by_row > 0],),
+            (rows[by_row == width],),
+            first(gap),
+            first(~gap),
+            (on_cpu(block.pick(block.within(sampled))),),
+            (suspects.pick(np.flatnonzero(by_row)),) if holdable else None,
         )
 
     def __add__(self, other: "Survey") -> "Survey":
         held = None if self.held is None or other.held is None else self.held + other.held
         return Survey(
+            self.weight + other.weight,
             self.by_column + other.by_column,
-            self.rows + other.rows,
-            self.by_row + other.by_row,
+            self.incomplete + other.incomplete,
+            self.empty + other.empty,
             self.first_missing or other.first_missing,
             self.first_infinite or other.first_infinite,
             self.sample + other.sample,
@@ -69,23 +80,28 @@ class Survey:
         )
 
 
+def on_cpu(block: Block) -> Block:
+    return block if is_sparse(block.values) else Block(block.start, block.dense(), block.weights)
+
+
 def suspect_rows(block: Block) -> Indices:
-    """The positions within the block of the rows that hold a NaN or an infinity."""
-    if hasattr(block.values, "tocoo"):
-        cells = block.values.tocoo()
-        return np.unique(cells.row[~np.isfinite(cells.data)]).astype(np.intp)
-    xp = namespace(block.values)
-    finite = xp.isfinite(block.values)
-    if xp.all(finite):
-        return np.zeros(0, np.intp)
-    return np.flatnonzero(~Block(0, xp.all(finite, axis=1)).dense())
+    """The rows of the block whose sum is not finite: a quick way to every NaN and infinity."""
+    values = block.values
+    ones = beside(np.ones(values.shape[1]), values)
+    ones = ones.astype(values.dtype) if is_sparse(values) else namespace(values).astype(ones, values.dtype)
+    with np.errstate(all="ignore"):
+        return np.flatnonzero(~np.isfinite(to_numpy(values @ ones)))
 
 
-def _first(cells: Mask, positions: Indices) -> tuple[int, int] | None:
-    if not cells.any():
-        return None
-    row, column = np.unravel_index(cells.argmax(), cells.shape)
-    return int(positions[row]), int(column)
+def _odd_cells(block: Block) -> tuple[Indices, Indices, Floats]:
+    """The row, column and value of each cell that is not finite, in row order."""
+    if is_sparse(block.values):
+        stored = block.values.tocoo()
+        odd = ~np.isfinite(stored.data)
+        return stored.row[odd], stored.col[odd], stored.data[odd]
+    cells = np.flatnonzero(~np.isfinite(block.values))
+    row, column = np.divmod(cells, block.values.shape[1])
+    return row, column, block.values[row, column]
 
 
 @dataclass(frozen=True)
@@ -100,22 +116,23 @@ class Observed:
     def of(block: Block) -> "Observed":
         values = block.dense()
         weights = np.ones(block.rows) if block.weights is None else block.weights
-        seen = ~np.isnan(values)
-        count = weights @ seen
-        shift = np.where(count > 0, np.fmax.reduce(values, axis=0, initial=-np.inf), 0).astype(np.float64)
-        shifted = np.where(seen, values - shift, 0)
-        offset = weights @ shifted / np.maximum(count, 1e-300)
-        shifted -= offset
-        shifted *= seen
-        with np.errstate(over="ignore"):
+        gaps = np.flatnonzero(np.isnan(values))
+        count = weights @ ~np.isnan(values)
+        shift = np.where(count > 0, np.fmax.reduce(values, initial=-np.inf), 0).astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            shifted = values - shift
+            np.put(shifted, gaps, 0)
+            offset = weights @ shifted / np.maximum(count, 1e-300)
+            shifted -= offset
+            np.put(shifted, gaps, 0)
             return Observed(count, shift + offset, weights @ np.square(shifted, out=shifted))
 
     def __add__(self, other: "Observed") -> "Observed":
         count = self.count + other.count
-        share, step = other.count / np.maximum(count, 1e-300), other.mean - self.mean
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
+            share, step = other.count / np.maximum(count, 1e-300), other.mean - self.mean
             scatter = self.scatter + other.scatter + (step * np.sqrt(self.count * share)) ** 2
-        return Observed(count, self.mean + step * share, scatter)
+            return Observed(count, self.mean + step * share, scatter)
 
     @property
     def factors(self) -> Factors:
