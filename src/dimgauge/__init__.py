@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from dimgauge.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from dimgauge.api.autoencoder import linear_autoencoder
-    from dimgauge.api.collinearity import collinearity
     from dimgauge.api.analysis import Analysis
     from dimgauge.api.analyze import analyze
+    from dimgauge.api.autoencoder import linear_autoencoder
+    from dimgauge.api.collinearity import collinearity
     from dimgauge.api.estimate import estimate
     from dimgauge.api.fit import fit
     from dimgauge.api.load import load

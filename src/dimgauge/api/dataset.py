@@ -14,6 +14,7 @@ from dimgauge.core.folds import Folds
 from dimgauge.core.moments import Moments, merge
 from dimgauge.core.progress import stage
 from dimgauge.core.projection import Projection, fix_signs
+from dimgauge.core.records import Note
 from dimgauge.core.scaling import Scale, Scaling, resolve_scale
 from dimgauge.core.source import Block, sample_positions
 from dimgauge.core.spectrum import Cut, Spectrum
@@ -129,6 +130,23 @@ class Dataset:
         columns = self.rows.table.columns
         constant = np.flatnonzero(self.moments.variance == 0)
         return {**self.rows.table.left_out, **{columns[position]: "constant" for position in constant}}
+
+    def cut_notes(self, count: int) -> list[Note]:
+        """What to know about keeping the first `count` components."""
+        notes, rows, width = [], self.rows.source.rows, self.scaling.varying.size
+        if tied := self.spectrum.tied_with(count):
+            message = (
+                f"The cut after {count} falls among equal eigenvalues ({tied[0]} to {tied[-1]}), so which of "
+                f"those directions are kept is arbitrary. Keeping {tied[0] - 1} or {tied[-1]} is unambiguous."
+            )
+            notes.append(Note("ties", message))
+        if (limit := self.scaling.directions(rows)) < width:
+            message = (
+                f"The rows limit the rank: {rows:,} rows can show at most {limit:,} of {width:,} dimensions, "
+                "so a small answer may only mean a small sample."
+            )
+            notes.append(Note("rows_limit_rank", message))
+        return notes
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -84,7 +84,9 @@ class Request(Options):
             raise InputError(
                 "recall needs preserve, to say how neighbours are found: cosine, dot or euclidean"
             )
-        if self.preserve and self.scale not in ("auto", self.preserving_scale):
+        if self.preserve and self.scale == "auto":
+            object.__setattr__(self, "scale", self.preserving_scale)
+        if self.preserve and self.scale != self.preserving_scale:
             raise InputError(
                 f"scale={self.scale} would not preserve {self.preserve} neighbours; leave scale out"
             )

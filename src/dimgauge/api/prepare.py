@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dimgauge.api.options import Options, names_a_column
+from dimgauge.api.options import Options, Request, names_a_column
 from dimgauge.api.rows import Rows
 from dimgauge.core.arrays import beside, to_numpy
 from dimgauge.core.errors import InputError, NotFinite
@@ -28,6 +28,8 @@ def open_rows(data: Any, options: Options, target: Any = None) -> Rows:
         )
         table = replace(table, source=source, origin=None)
     rows = Rows(table, table.source, None if target is None else _per_row(target, "target", table))
+    if isinstance(options, Request) and options.preserve == "cosine":
+        rows = with_unit_rows(rows)
     if options.weights is not None:
         rows = _weigh(rows, _per_row(options.weights, "weights", table))
     return rows
@@ -48,7 +50,7 @@ def prepare(rows: Rows, options: Options, measure: Callable[[Rows], Summary]) ->
     if options.robust:
         from dimgauge.api.resist import resist
 
-        rows = resist(rows, options)
+        rows = replace(resist(rows, options), untreated=rows)
         summary = measure(_enough(rows))
     return rows, summary
 

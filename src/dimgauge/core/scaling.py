@@ -76,6 +76,17 @@ class Scaling:
     def covariance(self, moments: Moments) -> Array:
         return self.scatter(moments) / self.divisor(moments.count)
 
+    def unseen(self, moments: Moments) -> float:
+        """Other rows' scatter in the columns that were constant here, which no axis can hold.
+
+        Standardising gives such a column no unit, so there it counts for nothing.
+        """
+        if self.kind in ("standard", "robust") or self.varying.size == self.center.size:
+            return 0.0
+        step = to_numpy(moments.mean) - self.center
+        scatter = moments.variance * max(moments.count - 1, 0) + moments.count * step**2
+        return float(np.delete(scatter, self.varying).sum())
+
     def widen(self, axes: Floats) -> Floats:
         """Axes over the varying columns, with zero loadings put in for the constant ones."""
         if self.varying.size == self.center.size:

@@ -148,6 +148,15 @@ class Source:
 
         return join(pick(self.stored) if self.stored else self.fold(pick))
 
+    def head(self, count: int) -> Floats:
+        """The values of the first `count` rows, without reading the others."""
+        found = []
+        for block in self.blocks():
+            found.append(block.pick(np.arange(min(block.rows, count - block.start))).dense())
+            if block.span.stop >= count:
+                break
+        return np.concatenate(found)
+
     def sample(self, size: int, seed: int) -> Block:
         """At most `size` rows drawn at random, in their original order."""
         return self.take(sample_positions(self.rows, size, seed))

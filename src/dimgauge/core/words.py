@@ -42,3 +42,11 @@ def number(value: float | None) -> str:
 
 def between(low: float, high: float) -> str:
     return number(low) if number(low) == number(high) else f"{number(low)} to {number(high)}"
+
+
+SCALED = {
+    "center": "centred only",
+    "standard": "standardised",
+    "robust": "scaled by median and MAD",
+    "raw": "not centred",
+}

@@ -32,13 +32,17 @@ class Text:
 
 @dataclass(frozen=True)
 class Listing:
-    """A table of formatted cells. `align` has "l" or "r" for each column; `strong` rows stand out."""
+    """A table of formatted cells. `align` has "l" or "r" for each column; `strong` rows stand out.
+
+    `widths`, in percent, line up the columns of several tables on a page.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str
     title: str = ""
     strong: Sequence[int] = ()
+    widths: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
