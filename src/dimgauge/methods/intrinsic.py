@@ -12,10 +12,10 @@ from dimgauge.methods.patches import Patch, global_patch, local_patch, patch_siz
 
 # The constants of `corrected_reading`, fitted to simulated normal clouds and cubes by
 # `python benchmarks/intrinsic_accuracy.py --calibrate`.
-CALIBRATION = (7.1, -12.7, 1.2)
+CALIBRATION = (7.0, -12.3, 1.2)
 READING_NEIGHBOURS = 8
 
-_LOW_STEP, _TALL_STEP = 1.6, 3.5
+_FAINT_STEP, _LOW_STEP, _TALL_STEP = 1.3, 1.6, 3.5
 _NOISY = 1.25  # Ratios that read this much more than a patch's count have seen something thin.
 _REGULAR = "the rows lie on a grid or at even steps, where ratios of neighbour distances say nothing"
 
@@ -41,7 +41,7 @@ def levina_bickel(graph: Graph) -> Estimate:
     """
     if reason := _too_few(graph) or (graph.regular and _REGULAR):
         return Estimate(None, reason=reason)
-    return _ratio_estimate(graph, likelihood_reading(graph, NEIGHBOURS), 0.4 / np.sqrt(len(graph.points)))
+    return _ratio_estimate(graph, likelihood_reading(graph, NEIGHBOURS), 0.32 / np.sqrt(len(graph.points)))
 
 
 def intrinsic(graph: Graph, rank: int) -> Estimate:
@@ -144,7 +144,9 @@ def _count_directions(patch: Patch, reading: _Reading, rank: int) -> int | None:
     if not convincing.any():
         return None
     # Curvature fills a few directions of its own, so a tall step may follow the one that ends the surface.
-    earlier = (steps >= _LOW_STEP) & (counts >= 0.8 * reading.raw)
+    # That is likeliest when the tall one lies well beyond the ratios' reading, and then a faint one will do.
+    beyond = counts[convincing][0] > 1.3 * reading.corrected
+    earlier = (steps >= (_FAINT_STEP if beyond else _LOW_STEP)) & (counts >= 0.8 * reading.raw)
     return int(counts[convincing | earlier][0])
 
 
@@ -186,7 +188,8 @@ def _without_step(graph: Graph, patch: Patch, reading: _Reading, rank: int) -> E
         # Curvature raises the ratios about as much as edges lower them, so it cancels the correction.
         curved = float(np.clip((bend - 1.08) / 0.1, 0, 1))
         value = max(1.0, corrected * (raw / corrected) ** curved)
-        low, high = value / (reading.doubt + 0.15 * curved), min(rank, max(value, corrected * reading.doubt))
+        # Curvature can only have raised the reading, and directions too thin to see only lowered it.
+        low, high = value / (reading.doubt + 0.2 * curved), min(rank, corrected * (reading.doubt + 0.2))
         remark = "from distance ratios alone, since neighbourhoods show no clear number of directions"
     if corrected > 1.3 * raw and not graph.regular:
         remark += (

@@ -10,6 +10,7 @@ from dimgauge.core.spectrum import Spectrum
 from dimgauge.core.words import counted, percent
 from dimgauge.methods.neighbour_graph import Graph
 
+_FEWEST_FOR_A_SURFACE = 80
 _MOST_POINTS = 256
 _POINTS_IN_ALL = 1536  # Over the patches of one size, so that every size costs about the same.
 
@@ -76,25 +77,43 @@ def curved_surface(graph: Graph, dimension: float | None, spectrum: Spectrum, er
     """A note if the rows lie on a curved surface of that intrinsic `dimension`, which PCA cannot flatten.
 
     PCA must need more than `dimension` components to stay within `error`, and neighbourhoods of some
-    size must be much flatter than the whole cloud.
+    size must be much flatter than the whole cloud. They must also face different ways, since flat clusters
+    side by side are no curved surface.
     """
-    if dimension is None:
+    if dimension is None or len(graph.points) < _FEWEST_FOR_A_SURFACE:
         return None
     count = max(1, round(dimension))
     if count >= min(spectrum.errors.size, graph.points.shape[1]) or spectrum.errors[count] <= error:
         return None
     sizes = [size for size in patch_sizes(graph) if 3 * count < min(size, _MOST_POINTS)]
-    if not sizes:
+    if not sizes or _flat_by_ties(graph, count):
         return None
     whole = global_patch(graph, count)
-    if not any(local_patch(graph, size, count).flatter_than(whole, count) for size in sizes):
-        return None
-    return Note(
-        "curved",
-        f"The rows lie on a curved surface of about {counted(count, 'dimension')}, which PCA cannot "
-        f"flatten: with that many components it loses {percent(spectrum.errors[count])} of the variance. "
-        "A nonlinear method could describe the rows with fewer numbers than PCA needs.",
-    )
+    for size in sizes:
+        patch = local_patch(graph, size, count)
+        if patch.flatter_than(whole, count) and patch.flatter_than(_pooled_patch(graph, patch), count):
+            return Note(
+                "curved",
+                f"The rows lie on a curved surface of about {counted(count, 'dimension')}, which PCA cannot "
+                f"flatten: with that many components it loses {percent(spectrum.errors[count])} of the "
+                "variance. A nonlinear method could describe the rows with fewer numbers than PCA needs.",
+            )
+    return None
+
+
+def _flat_by_ties(graph: Graph, count: int) -> bool:
+    """Whether neighbours differ in only a few of the columns, as they do among categories and zeros."""
+    unequal = graph.points[graph.far.indices[:, 0]] != graph.points[graph.far.indices[:, 9]]
+    differing, varying = unequal.sum(axis=1), np.count_nonzero(np.ptp(graph.points, axis=0))
+    return bool(np.mean((differing < varying) & (differing <= 4 * count)) > 2 / 3)
+
+
+def _pooled_patch(graph: Graph, like: Patch) -> Patch:
+    """A few chords from each of many neighbourhoods, put together. It is flat only if they are parallel."""
+    ends = graph.far.indices[:, like.size - 3 : like.size]
+    chords = (graph.points[ends] - graph.points[graph.far.indices[:, :3]]).reshape(ends.size, -1)
+    chords /= np.linalg.norm(chords, axis=1, keepdims=True)
+    return _measure(chords, np.arange(len(chords))[None], like.size)
 
 
 def _enough(dimension: float) -> int:
