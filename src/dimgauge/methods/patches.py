@@ -91,7 +91,7 @@ def curved_surface(graph: Graph, dimension: float | None, spectrum: Spectrum, er
     whole = global_patch(graph, count)
     for size in sizes:
         patch = local_patch(graph, size, count)
-        if patch.flatter_than(whole, count) and patch.flatter_than(_pooled_patch(graph, patch), count):
+        if patch.flatter_than(whole, count) and patch.flatter_than(_pooled_patch(graph), count):
             return Note(
                 "curved",
                 f"The rows lie on a curved surface of about {counted(count, 'dimension')}, which PCA cannot "
@@ -108,12 +108,12 @@ def _flat_by_ties(graph: Graph, count: int) -> bool:
     return bool(np.mean((differing < varying) & (differing <= 4 * count)) > 2 / 3)
 
 
-def _pooled_patch(graph: Graph, like: Patch) -> Patch:
-    """A few chords from each of many neighbourhoods, put together. It is flat only if they are parallel."""
-    ends = graph.far.indices[:, like.size - 3 : like.size]
-    chords = (graph.points[ends] - graph.points[graph.far.indices[:, :3]]).reshape(ends.size, -1)
+def _pooled_patch(graph: Graph) -> Patch:
+    """Short chords from many neighbourhoods, put together. It is flat only if they are parallel."""
+    starts, ends = graph.far.indices[:, :3].ravel(), graph.far.indices[:, 3:6].ravel()
+    chords = graph.points[ends] - graph.points[starts]
     chords /= np.linalg.norm(chords, axis=1, keepdims=True)
-    return _measure(chords, np.arange(len(chords))[None], like.size)
+    return _measure(chords, np.arange(len(chords))[None], len(chords))
 
 
 def _enough(dimension: float) -> int:
