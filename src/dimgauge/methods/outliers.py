@@ -10,16 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices, Mask
-from dimgauge.core.scaling import median
 from dimgauge.core.source import Block, Source, sample_positions
+from dimgauge.methods.bulk import BULK, Subspace, center_and_spread, reciprocal, squares, stepped
 
 FIT_CELLS = 300_000
 FENCE_ROWS = 20_000
-CHUNK_CELLS = 1 << 16
 MOST_AXES = 16
 ROWS_PER_AXIS = 6
-# The share of rows that is taken to be ordinary, whatever the rest look like.
-BULK = 0.75
 # No row is far that lies within this many spreads, however tightly the others are packed.
 NEAR = 4.0
 
@@ -58,20 +55,7 @@ def fence(distances: Floats, floor: float = 0.0) -> float:
         inside = reached
 
 
-def center_and_spread(values: Floats) -> tuple[Floats, Floats]:
-    """Each column's median, and the upper quartile of its deviations that are not zero.
-
-    Unlike the MAD, this spread is zero only in a constant column: a rare dummy has spread 1.
-    It is scaled to match a normal deviation.
-    """
-    center = median(values)
-    deviations = np.sort(np.abs(values.T - center[:, None], order="C"), axis=1)
-    ties = np.count_nonzero(deviations == 0, axis=1)
-    quartile = np.minimum(ties + (BULK * (len(values) - ties - 0.5)).astype(int), len(values) - 1)
-    return center, deviations[np.arange(len(center)), quartile] / 1.1503
-
-
-def leading_axes(centred: Floats, count: int, seed: int) -> Floats:
+def _leading_axes(centred: Floats, count: int, seed: int) -> Floats:
     """Orthonormal columns near the first `count` principal axes, by a few rounds of subspace iteration."""
     basis = np.random.default_rng(seed).standard_normal((len(centred), count + 4)).astype(centred.dtype)
     for _ in range(2):
@@ -81,11 +65,9 @@ def leading_axes(centred: Floats, count: int, seed: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    """Rows are scaled as (x − center) · gain. No orthogonal distance under `grain` is far."""
+    """No orthogonal distance under `grain` is far."""
 
-    center: Floats
-    gain: Floats
-    axes: Floats
+    subspace: Subspace
     score_center: Floats
     score_spread: Floats
     grain: float
@@ -102,52 +84,29 @@ class _Fit:
     def distances(self, block: Block) -> Floats:
         """The total, score and orthogonal distance, a column for each row."""
         with np.errstate(over="ignore", invalid="ignore"):
-            project = self._project_sparse if hasattr(block.values, "tocsr") else self._project
-            squares, scores = project(block)
-            orthogonal = np.maximum(squares - _squares(scores), 0)
+            scores, total, orthogonal = self.subspace.split(block)
             scores -= self.score_center
             scores /= self.score_spread
-            return np.fmin(np.sqrt([squares, _squares(scores), orthogonal]), np.inf)
-
-    def _project(self, block: Block) -> tuple[Floats, Floats]:
-        values = block.dense()
-        center, gain = self.center.astype(values.dtype), self.gain.astype(values.dtype)
-        squares = np.empty(block.rows, np.float32)
-        scores = np.empty((block.rows, self.axes.shape[1]), np.float32)
-        step = max(16, CHUNK_CELLS // len(center))
-        for start in range(0, block.rows, step):
-            span = slice(start, start + step)
-            scaled = values[span] - center
-            scaled *= gain
-            scaled = scaled.astype(np.float32, copy=False)
-            squares[span] = _squares(scaled)
-            np.matmul(scaled, self.axes, out=scores[span])
-        return squares, scores
-
-    def _project_sparse(self, block: Block) -> tuple[Floats, Floats]:
-        scaled, offset = block.values.multiply(self.gain).tocsr(), self.center * self.gain
-        squares = scaled.multiply(scaled) @ np.ones(len(offset)) - 2 * (scaled @ offset) + offset @ offset
-        return np.maximum(squares, 0), scaled @ self.axes - offset @ self.axes
+            return np.fmin(np.sqrt([total, squares(scores), orthogonal]), np.inf)
 
 
 def _fit(values: Floats, seed: int) -> _Fit:
     """Axes from the rows that are not far out, refitted without those that each fit exposes."""
     center, spread = center_and_spread(values)
-    gain = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+    gain = reciprocal(spread)
     scaled = ((values - center) * gain).astype(np.float32)
-    lengths = np.sqrt(_squares(scaled))
+    lengths = np.sqrt(squares(scaled))
     kept = lengths <= fence(lengths, NEAR)
     # Where values come in steps, one step off the fit is ordinary. Elsewhere only rounding is.
-    ties = np.count_nonzero(scaled == 0, axis=0)
-    stepped = (ties[spread > 0] > 2 + 0.1 * len(values)).any()
-    grain = NEAR if stepped else 0.01 * max(1.0, float(np.sort(lengths)[len(lengths) // 2]))
+    typical = max(1.0, float(np.sort(lengths)[len(lengths) // 2]))
+    grain = NEAR if stepped(scaled).any() else 0.01 * typical
     most = min(MOST_AXES, int(kept.sum()) // ROWS_PER_AXIS, int(np.count_nonzero(spread)))
 
     def fit_to(chosen: Mask, count: int) -> _Fit:
-        axes = leading_axes(scaled[chosen], max(1, count), seed)
+        axes = _leading_axes(scaled[chosen], max(1, count), seed)
         middle, width = (part.astype(np.float32) for part in center_and_spread(scaled[kept] @ axes))
         leverage = axes.shape[1] / int(chosen.sum())
-        return _Fit(center, gain, axes, middle, np.maximum(width, grain / NEAR), grain, leverage)
+        return _Fit(Subspace(center, gain, axes), middle, np.maximum(width, grain / NEAR), grain, leverage)
 
     # A few bad rows pull an axis towards themselves and hide on it. So the farthest rows sit out
     # while axes are added, and return only if a fit made without them finds them ordinary.
@@ -157,7 +116,3 @@ def _fit(values: Floats, seed: int) -> _Fit:
         excess = fit.excess(fit.distances(Block(0, values)), seed)
         trusted = kept & (excess <= np.sort(excess[kept])[-1 - suspects])
     return fit_to(kept & (excess <= 1), most)
-
-
-def _squares(rows: Floats) -> Floats:
-    return np.asarray(np.vecdot(rows, rows))
