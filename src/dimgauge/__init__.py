@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dimgauge.api.analyze import analyze
     from dimgauge.api.autoencoder import linear_autoencoder
     from dimgauge.api.collinearity import collinearity
+    from dimgauge.api.denoise import denoise
     from dimgauge.api.estimate import estimate
     from dimgauge.api.fit import fit
     from dimgauge.api.load import load
@@ -26,6 +27,7 @@ _HOMES = {
     "estimate": "api.estimate",
     "fit": "api.fit",
     "linear_autoencoder": "api.autoencoder",
+    "denoise": "api.denoise",
     "load": "api.load",
     "Model": "api.model",
     "InputError": "core.errors",

@@ -112,8 +112,6 @@ def _projection(saved: Saved, width: int) -> Projection:
         raise saved.damaged("its header has no valid 'scale'")
     center, scale = saved.array("center", width), saved.array("scale", width, least=TINY)
     components, varying = _orthonormal(saved, "components", width), saved.positions("varying", width)
-    if len(components) > varying.size:
-        raise saved.damaged("it has more components than varying columns")
     return Projection(Scaling(kind, center, scale, varying), components)
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from dimgauge.api.dataset import Dataset
 from dimgauge.api.new_rows import completed, framed_like, gathered, put_back, refuse_cells, streamed
 from dimgauge.api.result import Result
-from dimgauge.core.arrays import Array, Column, Floats, beside, namespace, to_numpy
+from dimgauge.core.arrays import Array, Column, Floats, beside, is_sparse, namespace, to_numpy
 from dimgauge.core.errors import InputError
 from dimgauge.core.projection import Projection
 from dimgauge.core.records import Note, plain
 from dimgauge.core.source import Block, Source
+from dimgauge.core.sparse import in_dense_pieces
 from dimgauge.core.spectrum import Spectrum
 from dimgauge.io import read
 from dimgauge.io.atomic import StrPath, check_output
@@ -129,23 +130,27 @@ class Model(Result):
 
         On the training rows it is `spectrum.errors[n_components]`.
         """
-        table, scaling = self._open(data), self.projection.scaling
+        return float(self.error_curve(self._open(data))[-1])
+
+    def error_curve(self, table: Table) -> Floats:
+        """`error` for m = 0 … n_components, of a table that has this model's columns and origin."""
         if table.source.rows == 0:
             raise InputError(f"{table.name} has no rows, so it has no error")
         # In the training rows' own size, so that the squares stay in range.
         unit = self.spectrum.total_variance**0.5 or 1.0
 
         def squares(block: Block) -> Floats:
-            values = completed(table, block, self._filler)
-            present = ~np.isnan(block.dense()[:, scaling.varying])
+            if is_sparse(block.values) and np.isfinite(block.values.data).all():
+                return self.projection.sparse_squares(block) / unit**2
             with np.errstate(all="ignore"):
-                parts = self.projection.residuals(values), scaling.apply(values)
-                return np.array([np.square(part / unit).sum(where=present) for part in parts])
+                present = ~np.isnan(block.dense())
+                return self.projection.squares(completed(table, block, self._filler), present, unit)
 
-        lost, total = table.source.fold(squares)
-        if not np.isfinite(total):
+        parts = table.source.fold(squares)
+        if not np.isfinite(parts).all():
             raise _too_large(table)
-        return float(lost / total) if total else 0.0
+        lost = np.cumsum(parts[::-1])[::-1]
+        return np.asarray(lost / (lost[0] or 1.0))
 
     def impute(self, data: Any) -> Any:
         """A copy of `data` with each missing cell predicted from its row, and all else untouched."""
@@ -156,7 +161,7 @@ class Model(Result):
             gaps[np.isnan(block.dense()).any(axis=0)] = True
             return np.array(completed(table, block, self._filler))
 
-        values = gathered(table.source, complete, len(self.columns))
+        values = gathered(in_dense_pieces(table.source), complete, len(self.columns))
         return put_back(data, table, values, np.flatnonzero(gaps).tolist())
 
     def save(self, path: StrPath) -> None:
@@ -218,18 +223,19 @@ class Model(Result):
 
     def _scores(self, table: Table, block: Block) -> Array:
         # A missing or infinite cell spreads to its row's scores, which are fewer to check.
-        values, xp = block.values, namespace(block.values)
+        values, scoring = block.values, self._scoring
         with np.errstate(all="ignore"):
-            single = xp is np and values.dtype == np.float32
-            scores = self._scoring.transform_single(values) if single else self._scoring.transform(values)
-            if self.n_components and xp.all(xp.isfinite(scores)):
-                return xp.astype(scores, values.dtype, copy=False)
-            scores = self._scoring.transform(completed(table, block, self._filler)).astype(
-                block.dense().dtype
-            )
-        if not np.isfinite(scores).all():
-            raise _too_large(table)
-        return beside(scores, values)
+            single = isinstance(values, np.ndarray) and values.dtype == np.float32
+            scores = scoring.transform_single(values) if single else scoring.transform(values)
+            xp = namespace(scores)
+            if not (
+                self.n_components
+                and xp.all(xp.isfinite(scores := xp.astype(scores, values.dtype, copy=False)))
+            ):
+                scores = beside(scoring.transform(completed(table, block, self._filler)), scores)
+                if not xp.all(xp.isfinite(scores := xp.astype(scores, values.dtype))):
+                    raise _too_large(table)
+        return scores
 
     def _restored(self, table: Table, block: Block) -> Array:
         scores, xp = block.values, namespace(block.values)

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from dimgauge.core.arrays import Array, Floats, beside, namespace
+from dimgauge.core.arrays import Array, Floats, Mask, beside, namespace
+from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scaling
+from dimgauge.core.source import Block
+from dimgauge.core.sparse import centred_product
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +44,7 @@ class Projection:
 
     def transform(self, values: Array) -> Array:
         """Scores in float64. The centre comes off before the product, so a large one costs no digits."""
-        xp = namespace(values)
-        shifted = xp.astype(values, xp.float64, copy=False) - beside(self.scaling.center, values)
-        return shifted @ beside(self._encoder, values)
+        return centred_product(values, self.scaling.center, self._encoder)
 
     def transform_single(self, values: Floats) -> Floats:
         """Scores of NumPy float32 rows, in float32 throughout: twice as fast, and as precise as the rows."""
@@ -63,6 +64,30 @@ class Projection:
         scaled = self.scaling.apply(values)
         axes = beside(self.components[:, self.scaling.varying], values)
         return scaled - (scaled @ axes.T) @ axes
+
+    def squares(self, values: Floats, present: Mask, unit: float) -> Floats:
+        """The squared size of the `present` scaled cells, in `unit`s: along each component, then the rest.
+
+        Movement in a column that was constant is lost too, unless standardising left it with no unit.
+        """
+        scaling = self.scaling
+        weights = 1 / (scaling.scale * unit)
+        if scaling.kind in ("standard", "robust"):
+            weights = scaling.widen(weights[None, scaling.varying])[0]
+        scaled = (values - scaling.center) * weights
+        scores = scaled @ self.components.T
+        along = np.square(scores).sum(axis=0)
+        rest = np.square(scaled - scores @ self.components).sum(where=present)
+        if not present.all() and along.any():
+            along *= max(np.square(scaled).sum(where=present) - rest, 0) / along.sum()
+        return np.append(along, rest)
+
+    def sparse_squares(self, block: Block) -> Floats:
+        """`squares` of complete sparse rows, whose residuals would be dense."""
+        moments = Moments.of(block, diagonal=True)
+        along = np.square(self.transform(block.values)).sum(axis=0)
+        total = self.scaling.scatter(moments).sum() + self.scaling.unseen(moments)
+        return np.append(along, max(total - along.sum(), 0))
 
 
 def fix_signs(axes: Floats) -> Floats:

@@ -4,10 +4,10 @@ import gzip
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.progress import stage
 from dimgauge.core.source import Source
-from dimgauge.io.atomic import StrPath, replacing
+from dimgauge.io.atomic import StrPath, check_output, replacing
 from dimgauge.io.table import Table
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ FORMATS: dict[str, Format] = {
     ".csv.gz": "csv",
     ".tsv.gz": "tsv",
 }
+OUTPUT_HELP = f"The file to write: {', '.join(FORMATS)}."
 FRAME_CELLS = 1 << 19
 
 
@@ -94,12 +95,21 @@ class Written:
     carried: tuple[Column, ...]
     omitted: tuple[Column, ...]
 
+    def to_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "path": str(self.path)}
+
 
 def format_of(path: StrPath) -> Format:
     for ending, format in FORMATS.items():
         if Path(path).name.lower().endswith(ending):
             return format
     raise InputError(f"cannot tell how to write {path}; end its name with one of {', '.join(FORMATS)}")
+
+
+def check_table_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
+    """Refuse, before any work is done, what `write_table` would refuse after it."""
+    check_output(path, inputs)
+    format_of(path)
 
 
 def write_table(path: StrPath, output: Output, inputs: Iterable[StrPath] = ()) -> Written:

@@ -1,0 +1,51 @@
+"""`dimgauge apply`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dimgauge.api.load import load
+from dimgauge.api.model import Model
+from dimgauge.cli.flags import flags
+from dimgauge.cli.output import print_document, progress_bar
+from dimgauge.core.errors import InputError
+from dimgauge.io.read import read_like
+from dimgauge.io.table import Reading
+from dimgauge.io.write import OUTPUT_HELP, check_table_output, write_table
+from dimgauge.report.model import applied
+
+
+@click.command("apply")
+@click.argument("saved", metavar="MODEL")
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", required=True, help=OUTPUT_HELP)
+@click.option("--inverse", is_flag=True, help="DATA holds scores: write the rows that they stand for.")
+@flags(Reading, without=("columns", "exclude"))
+def command(saved: str, data: tuple[str, ...], output: str, inverse: bool, **options: Any) -> None:
+    """Run a saved MODEL on the rows of DATA.
+
+    A model from `reduce` writes scores, and one from `regress` writes predictions. Columns are matched
+    by name, and those that the model does not use are carried through.
+
+    \b
+    Examples:
+      dimgauge apply model.npz new.csv -o scores.csv
+      dimgauge apply model.npz scores.csv -o restored.csv --inverse
+    """
+    check_table_output(output, (saved, *data))
+    model, reading = load(saved), Reading(**options)
+    if not hasattr(model, "output"):
+        raise InputError(f"{saved} is a monitor; use it with: dimgauge monitor check MODEL DATA")
+    if inverse and not isinstance(model, Model):
+        raise InputError(
+            f"{saved} makes predictions, which cannot be turned back into rows; leave out --inverse"
+        )
+    with progress_bar():
+        rows = data[0] if len(data) == 1 else list(data)
+        if inverse:
+            result = model.inverse_output(rows, reading)
+        else:
+            result = model.output(read_like(rows, model.columns, model.origin, reading))
+        written = write_table(output, result, [saved])
+    print_document(applied(Path(saved).name, result.columns, result.table, written))

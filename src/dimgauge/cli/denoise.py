@@ -1,0 +1,38 @@
+"""`dimgauge denoise`."""
+
+from typing import Any
+
+import click
+
+from dimgauge.api.denoise import fit_denoiser
+from dimgauge.api.options import Options
+from dimgauge.cli.flags import flags
+from dimgauge.cli.output import print_document, print_json, progress_bar
+from dimgauge.io.write import OUTPUT_HELP, check_table_output, write_table
+from dimgauge.report.model import denoised
+
+
+@click.command("denoise")
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", required=True, help=OUTPUT_HELP)
+@click.option("--target", metavar="COLUMN", help="A column to carry through untouched.")
+@click.option("--json", "as_json", is_flag=True, help="Print each column's noise and what was kept as JSON.")
+@flags(Options, without=("split",))
+def command(data: tuple[str, ...], output: str, target: str | None, as_json: bool, **options: Any) -> None:
+    """Write DATA in its own columns and units, with the noise removed and the gaps filled.
+
+    Noise is what a column does not share with any other. Each column's level is estimated.
+
+    \b
+    Examples:
+      dimgauge denoise spectra.csv -o clean.csv
+      dimgauge denoise sensors.parquet -o clean.parquet --exclude setpoint
+    """
+    check_table_output(output, data)
+    with progress_bar():
+        denoiser = fit_denoiser(data[0] if len(data) == 1 else list(data), target, Options.of(options))
+        written = write_table(output, denoiser.output())
+    if as_json:
+        print_json({**denoiser.to_dict(), "output": written.to_dict()})
+    else:
+        print_document(denoised(denoiser, written))

@@ -1,0 +1,71 @@
+"""`dimgauge reduce`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dimgauge.api.fit import check_one_cut, fit_rows
+from dimgauge.api.options import Request
+from dimgauge.api.prepare import open_rows
+from dimgauge.cli.flags import flags
+from dimgauge.cli.output import print_document, print_json, progress_bar
+from dimgauge.core.errors import InputError
+from dimgauge.io.atomic import check_output
+from dimgauge.io.write import OUTPUT_HELP, check_table_output, write_table
+from dimgauge.report.model import reduced
+
+
+def _count_or_rule(_context: click.Context, _flag: click.Parameter, given: str | None) -> Any:
+    for number in (int, float):
+        try:
+            return given if given is None else number(given)
+        except ValueError:
+            continue
+    return given
+
+
+@click.command("reduce")
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FILE", required=True, help=OUTPUT_HELP)
+@click.option("--save", metavar="MODEL", help="Also save the model, for `dimgauge apply`.")
+@click.option(
+    "--components", metavar="N|RULE", callback=_count_or_rule, help="A count, or an estimate such as signal."
+)
+@click.option("--whiten", is_flag=True, help="Give every score unit variance.")
+@click.option("--json", "as_json", is_flag=True, help="Print what was kept as JSON.")
+@flags(Request)
+def command(
+    data: tuple[str, ...],
+    output: str,
+    save: str | None,
+    components: int | str | None,
+    whiten: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Write the principal components of DATA, beside its ID, text and target columns.
+
+    \b
+    Examples:
+      dimgauge reduce wine.csv -o scores.csv --target cultivar --save model.npz
+      dimgauge reduce wine.csv -o scores.parquet --components signal --whiten
+      dimgauge reduce embeddings.npy -o small.npy --preserve cosine --recall 0.95
+    """
+    request = Request.of(options)
+    check_one_cut(request, components)
+    check_table_output(output, data)
+    if save and Path(save).expanduser().resolve() == Path(output).expanduser().resolve():
+        raise InputError(f"the scores and the model cannot both be written to {output}; choose another name")
+    with progress_bar():
+        rows = open_rows(data[0] if len(data) == 1 else list(data), request, request.target)
+        for path in filter(None, (output, save)):
+            check_output(path, rows.table.paths)
+        model = fit_rows(rows, request, components, whiten)
+        written = write_table(output, model.output(rows.table))
+        if save:
+            model.save(save)
+    if as_json:
+        print_json({**model.to_dict(), "output": written.to_dict()})
+    else:
+        print_document(reduced(model, rows.table, written, save))

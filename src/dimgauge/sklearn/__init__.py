@@ -1,0 +1,5 @@
+"""Estimators for scikit-learn pipelines."""
+
+from dimgauge.sklearn.pca import PCA
+
+__all__ = ["PCA"]

@@ -1,0 +1,220 @@
+"""`PCA`, to put in place of scikit-learn's."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import _check_sample_weight, check_array, validate_data
+
+from dimgauge.api.batches import Fitted, Wanted, add_batch, fit_at_once
+from dimgauge.api.model import Model
+from dimgauge.api.options import Request
+from dimgauge.core.arrays import Floats
+from dimgauge.core.errors import InputError
+
+FLOATS = (np.float64, np.float32)
+
+
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Principal component analysis with scikit-learn's attributes, signs and defaults.
+
+    It also takes NaN, `sample_weight` and batches, and stays accurate far from the origin.
+
+    Parameters
+    ----------
+    n_components
+        A count, a share of the variance to keep, or the name of an estimate such as "signal".
+        "mle" is "minka". None keeps min(rows, columns).
+    whiten
+        Give the scores unit variance. A component with no variance scores zero.
+    scale, missing, robust
+        As for `dimgauge.fit`, except that the default only centres.
+    random_state
+        An integer seeds the rules and solvers that sample. Anything else is the seed 0.
+    copy, svd_solver
+        Accepted so that existing code runs. `X` is never changed, and the solver is always chosen by shape.
+
+    Attributes
+    ----------
+    components_, explained_variance_, explained_variance_ratio_, singular_values_, mean_, noise_variance_
+        As in scikit-learn, and so are `n_components_`, `n_samples_` and the features' count and names.
+    scale_
+        What each column is divided by after `mean_` is subtracted.
+    model_
+        The fitted `dimgauge.Model`, with the whole spectrum.
+
+    Examples
+    --------
+    >>> PCA(0.95).fit([[1, 2], [2, 4], [3, 6]]).explained_variance_.round(9)
+    array([5.])
+    """
+
+    def __init__(
+        self,
+        n_components: float | str | None = None,
+        *,
+        whiten: bool = False,
+        scale: str = "center",
+        missing: str = "ppca",
+        robust: str | None = None,
+        random_state: Any = None,
+        copy: bool = True,
+        svd_solver: str = "auto",
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.scale = scale
+        self.missing = missing
+        self.robust = robust
+        self.random_state = random_state
+        self.copy = copy
+        self.svd_solver = svd_solver
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to `X`. Whole weights are repeat counts, and other weights are relative."""
+        wanted, X = self._wanted(), self._checked(X, reset=True, ensure_min_samples=2)
+        self._state, self._dtype = fit_at_once(X, _weights(sample_weight, X), wanted), X.dtype
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of complete rows, of any size. The result is that of `fit` on all the rows so far."""
+        before = getattr(self, "_state", None)
+        wanted, X = self._wanted(), self._checked(X, reset=before is None)
+        self._state, self._dtype = add_batch(before, X, _weights(sample_weight, X), wanted), X.dtype
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The scores of `X`. A missing cell is first predicted from the rest of its row."""
+        return self.model_.transform(self._checked(X, reset=False))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The rows that these scores stand for."""
+        scores = check_array(X, dtype=FLOATS, ensure_all_finite=False, ensure_min_features=0)
+        return self.model_.inverse_transform(scores)
+
+    def get_covariance(self) -> Floats:
+        """The covariance of the probabilistic PCA model, in the columns' own units."""
+        return self._cast(self._fitted.normal.covariance())
+
+    def get_precision(self) -> Floats:
+        """The inverse of `get_covariance()`."""
+        return self._cast(self._fitted.normal.precision())
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log-likelihood of each row's cells that are present, under probabilistic PCA."""
+        normal = self._fitted.normal
+        X = validate_data(
+            self, X, reset=False, dtype=FLOATS, accept_sparse="csr", ensure_all_finite="allow-nan"
+        )
+        return normal.log_density(X.toarray() if hasattr(X, "toarray") else X)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples(X)`."""
+        return float(self.score_samples(X).mean())
+
+    @property
+    def model_(self) -> Model:
+        return self._fitted.model
+
+    @property
+    def components_(self) -> Floats:
+        return self._cast(self.model_.components)
+
+    @property
+    def explained_variance_(self) -> Floats:
+        return self._cast(self._fitted.variances)
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        return self._cast(self.model_.spectrum.shares[: self.n_components_])
+
+    @property
+    def singular_values_(self) -> Floats:
+        return self._cast(self._fitted.singular_values)
+
+    @property
+    def mean_(self) -> Floats:
+        return self._cast(self.model_.projection.scaling.center)
+
+    @property
+    def scale_(self) -> Floats:
+        return self._cast(self.model_.projection.scaling.scale)
+
+    @property
+    def noise_variance_(self) -> float:
+        return self._fitted.normal.noise
+
+    @property
+    def n_components_(self) -> int:
+        return self.model_.n_components
+
+    @property
+    def n_samples_(self) -> int:
+        return round(self._fitted.tally.rows)
+
+    n_samples_seen_ = n_samples_
+    _n_features_out = n_components_
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet; call fit or partial_fit first."
+            )
+        return self._state
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_state")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.input_tags.sparse = self.missing != "error", True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _wanted(self) -> Wanted:
+        size, seed = self.n_components, self.random_state
+        options = {"scale": self.scale, "missing": self.missing, "robust": self.robust}
+        given: dict[str, Any] = {**options, "seed": seed if isinstance(seed, Integral) else 0}
+        if size is None or isinstance(size, str):
+            return Wanted(Request.of(given), "minka" if size == "mle" else size, self.whiten)
+        if isinstance(size, Integral) and not isinstance(size, bool):
+            return Wanted(Request.of(given), int(size), self.whiten)
+        if isinstance(size, Real) and 0 < size < 1:
+            return Wanted(Request.of({**given, "variance": size}), None, self.whiten)
+        raise InputError(
+            f"n_components must be a count, a share between 0 and 1 or a rule's name, not {size!r}"
+        )
+
+    def _checked(self, X: Any, reset: bool, ensure_min_samples: int = 1) -> Any:
+        """`X` as floats. Its cells are not looked at, since the pass that uses them finds NaN and infinity."""
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and len(X) > 0
+        if (
+            plain
+            and self.missing != "error"
+            and not reset
+            and X.shape[1] == self.n_features_in_
+            and not hasattr(self, "feature_names_in_")
+        ):
+            return X
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=FLOATS,
+            accept_sparse=("csr", "csc"),
+            ensure_all_finite=self.missing == "error" and not reset,
+            ensure_min_samples=ensure_min_samples,
+        )
+
+    def _cast(self, values: Floats) -> Floats:
+        return values.astype(self._dtype, copy=False)
+
+
+def _weights(sample_weight: Any, X: Any) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights: Floats = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    return weights
