@@ -8,13 +8,16 @@ from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.moments import Moments, merge
 from dimgauge.core.records import Estimate, Grid
 from dimgauge.core.source import Block, Source
-from dimgauge.methods.signal_columns import derived_columns, distinct_columns
+from dimgauge.methods.signal_columns import derived_columns, distinct_columns, spoiled_copies
+from dimgauge.methods.signal_echoes import is_bent, without_echoes
 from dimgauge.methods.signal_levels import Cloud, Levels, equalise, fit_levels
 from dimgauge.methods.signal_rows import FirstLook, Fit, Trust, mend
 
 SAMPLE_CELLS, MOST_CELLS, CHUNK_CELLS = 1 << 19, 1 << 25, 1 << 17
-SETTLED = 0.02
-"""The rounds end when the count stays and the noise levels move by less than this share."""
+MOST_ROUNDS = 12
+BLUR = 0.3
+"""Filled cells are only as good as the last fit, and their errors would pass for components if the
+noise fell under them. So it may fall to this share in a round, and random noise makes up the rest."""
 FLOAT32_RANGE = 2e4
 """Float32 products resolve the noise under an eigenvalue of up to this many times its variance."""
 
@@ -39,6 +42,9 @@ class Signal:
     center, noise
         Each column's mean and the standard deviation of its noise, unmoved by wild rows and cells.
         A constant column has no noise.
+    echoes
+        Eigenvalues above the edge that were not counted, because yes/no, rating or skewed columns
+        make them out of the stronger components.
     """
 
     count: int
@@ -50,6 +56,7 @@ class Signal:
     patterns: Floats
     center: Floats
     noise: Floats
+    echoes: int = 0
 
     def estimate(self) -> Estimate:
         """The count, with a verdict in words and the evidence as a curve."""
@@ -59,6 +66,10 @@ class Signal:
             detail = "clear cut-off: the rest of the spectrum is a noise floor"
         else:
             detail = "the whole spectrum is a noise floor"
+        if self.echoes:
+            detail += (
+                f"; {self.echoes} more above the edge not counted, as echoes from coarse or skewed scales"
+            )
         size = len(self.eigenvalues)
         curve = {
             "component": np.arange(1, size + 1),
@@ -77,50 +88,63 @@ def count_signal(source: Source, *, seed: int) -> Signal:
     noise floor, one more pass over every row finds the components too weak for the sample.
     """
     sample = source.sample(_sample_size(source.rows, source.width), seed)
-    values, repeats = _usable_rows(sample)
+    (values, repeats), rng = _usable_rows(sample), np.random.default_rng(seed)
     look = FirstLook.at(values)
     start = _start(look, repeats)
     if start is None:
         return _nothing(look, repeats, sample.rows)
-    (fit, levels), used, last = start, sample.rows, None
+    (fit, levels), last = start, None
     # Large tables get fewer rounds, which cost more and change less.
-    for _ in range(int(np.clip(2e7 / values.size, 3, 10))):
+    rounds, blurred = int(np.clip(2e7 / values.size, 3, 10)), False
+    for done in range(1, MOST_ROUNDS + 1):
         if (cleaned := _Round.of(values, repeats, fit, source.rows)) is None:
             break
         last, before = cleaned, levels.count
-        fit, levels = _refit(last.fit, last.alive, last.cloud, np.ones(len(last.alive)))
-        if levels.count == before and np.mean(np.log(levels.noise) ** 2) < SETTLED**2:
+        fit, levels = last.refit(last.cloud())
+        if blurred := last.filled and bool(np.median(levels.noise) < BLUR):
+            fit, levels = last.refit(last.cloud(BLUR * rng.standard_normal(last.values.shape)))
+        elif done >= rounds or (levels.count == before and _settled(levels)):
             break
+    used, tall = sample.rows, last is not None and len(last.values) > len(last.alive)
     # With no floor the count is limited by the spectrum's shape, and more rows change nothing.
-    if last and used < source.rows and not last.cloud.wide and levels.floors.reaches_noise(levels.count):
-        fit, levels = _refit(last.fit, last.alive, last.over(source), levels.noise)
-        used = source.rows
+    if last and tall and used < source.rows and not blurred and levels.floors.reaches_noise(levels.count):
+        used, (fit, levels) = source.rows, last.refit(last.over(source), levels.noise)
     return _result(fit, levels, used, look, values, repeats * (last.weights if last else look.weights))
 
 
 @dataclass(frozen=True)
 class _Round:
-    """A sample as cleaned by `fit` and `trust`. `alive` are those of the fit's columns that still vary."""
+    """A sample as cleaned by `fit` and `trust`.
+
+    `values` holds the rows of positive weight, on `alive`: those of the fit's columns that still vary.
+    """
 
     fit: Fit
     trust: Trust
-    weights: Floats
+    values: Floats
     alive: Indices
-    cloud: Cloud
-    rows_per_weight: float
+    weights: Floats
+    repeats: Floats
+    filled: bool
 
     @staticmethod
     def of(values: Floats, repeats: Floats, fit: Fit, total_rows: int) -> "_Round | None":
         mended = mend(values, fit)
         trust = Trust.learn(mended, total_rows)
         weights = trust.weights(mended)
-        tame = weights > 0
-        rows = mended.values[tame]
+        rows = mended.values[weights > 0]
         alive = np.flatnonzero(np.ptp(rows, axis=0) > 1e-3)
         if len(alive) < 2:
             return None
-        cloud = Cloud.of(_pick(rows, alive), weights[tame], repeats[tame])
-        return _Round(fit, trust, weights, alive, cloud, cloud.rows / float(weights @ repeats))
+        return _Round(fit, trust, _pick(rows, alive), alive, weights, repeats, mended.filled)
+
+    def cloud(self, blur: Floats | None = None) -> Cloud:
+        tame = self.weights > 0
+        values = self.values if blur is None else self.values + blur
+        return Cloud.of(values, self.weights[tame], self.repeats[tame])
+
+    def refit(self, cloud: Cloud, guess: Floats | None = None) -> tuple[Fit, Levels]:
+        return _refit(self.fit, self.alive, cloud, np.ones(len(self.alive)) if guess is None else guess)
 
     def over(self, source: Source) -> Cloud:
         """Every row of the source, cleaned in the same way."""
@@ -139,7 +163,14 @@ class _Round:
             return merge(measure(block, start) for start in range(0, max(block.rows, 1), size))
 
         moments = source.fold(measure_block).select(self.alive)
-        return Cloud.of_moments(moments, self.rows_per_weight * moments.count)
+        mean_weight = self.weights @ self.repeats / self.repeats[self.weights > 0].sum()
+        return Cloud.of_moments(moments, moments.count / mean_weight)
+
+
+def _settled(levels: Levels) -> bool:
+    """Whether the noise levels moved too little in this round to widen the floor."""
+    excess = levels.floors.excess[max(levels.count - 1, 0)] if len(levels.floors.excess) else 0.0
+    return bool(np.mean(np.log(levels.noise) ** 2) < 0.02**2 + excess / 100)
 
 
 def _sample_size(rows: int, width: int) -> int:
@@ -167,6 +198,8 @@ def _start(look: FirstLook, repeats: Floats) -> tuple[Fit, Levels] | None:
         spread = np.sqrt(cloud.variance)
         correlations = cloud.decompose(spread)
         derived = derived_columns(*correlations, cloud.rows)
+        if not derived and not cloud.wide:
+            derived = spoiled_copies(_pick(look.values, columns), cloud.matrix / np.outer(spread, spread))
         if not derived:
             return _refit(look.fit, columns, cloud, spread * equalise(*correlations))
         columns = np.delete(columns, derived)
@@ -178,30 +211,34 @@ def _refit(fit: Fit, kept: Indices, cloud: Cloud, guess: Floats) -> tuple[Fit, L
     levels = fit_levels(cloud, guess)
     center, noise = fit.center[kept] + cloud.mean * fit.noise[kept], fit.noise[kept] * levels.noise
     dtype = np.float32 if levels.floors.eigenvalues[0] < FLOAT32_RANGE else np.float64
-    return Fit(
-        fit.columns[kept], center, noise, fit.grain[kept], levels.axes, levels.noise_share, dtype
-    ), levels
+    columns, grain, samples = fit.columns[kept], fit.grain[kept], max(cloud.rows, len(kept))
+    return Fit(columns, center, noise, grain, levels.axes, levels.noise_share, samples, dtype), levels
 
 
 def _result(fit: Fit, levels: Levels, rows: int, look: FirstLook, values: Floats, weights: Floats) -> Signal:
     count, floors, width = levels.count, levels.floors, values.shape[1]
-    sizes = np.sqrt(floors.eigenvalues[:count])
-    patterns, center, noise = np.zeros((count, width)), np.zeros(width), np.zeros(width)
-    patterns[:, fit.columns] = sizes[:, None] * fit.axes[:count] * fit.noise
+    low, high = floors.interval(count)
+    clear = high - low <= 1 + count // 20 and floors.reaches_noise(count)
+    level = floors.eigenvalues[count:].mean()
+    edge = float(floors.edges()[max(count - 1, 0)] / level) if len(floors.level) else 1.0
+    eigenvalues = floors.eigenvalues / level
+    counted: Indices = np.arange(count)
+    if count > 1 and is_bent(values):
+        tame = weights > 0
+        counted = without_echoes(eigenvalues[:count], mend(values[tame], fit).scores[:, :count])
+    sizes = np.sqrt(floors.eigenvalues[counted])
+    patterns, center, noise = np.zeros((len(counted), width)), np.zeros(width), np.zeros(width)
+    patterns[:, fit.columns] = sizes[:, None] * fit.axes[counted] * fit.noise
     center[fit.columns] = fit.center
     # A filled cell has no noise.
     noise[fit.columns] = fit.noise / np.sqrt(1 - look.missing[fit.columns])
     if len(fit.columns) < width:
         aside = np.delete(np.arange(width), fit.columns)
-        scores = mend(values, fit).scores[:, :count] / sizes
+        scores = mend(values, fit).scores[:, counted] / sizes
         patterns[:, aside], center[aside], noise[aside] = look.regress(aside, scores, weights)
-    low, high = floors.interval(count)
-    clear = high - low <= 1 + count // 20 and floors.reaches_noise(count)
-    level = floors.eigenvalues[count:].mean()
-    edge = floors.edges()[max(count - 1, 0)] / level if len(floors.level) else 1.0
-    return Signal(
-        count, (low, high), clear, floors.eigenvalues / level, float(edge), rows, patterns, center, noise
-    )
+    kept = len(counted)
+    interval = min(low, kept), high
+    return Signal(kept, interval, clear, eigenvalues, edge, rows, patterns, center, noise, count - kept)
 
 
 def _nothing(look: FirstLook, repeats: Floats, rows: int) -> Signal:

@@ -42,3 +42,21 @@ def derived_columns(eigenvalues: Floats, axes: Floats, rows: float) -> list[int]
         pivot = relations[:, derived[-1]] / np.linalg.norm(relations[:, derived[-1]])
         relations -= np.outer(pivot, pivot @ relations)
     return derived
+
+
+def spoiled_copies(values: Floats, correlations: Floats) -> list[int]:
+    """Columns that copy their closest neighbour in most rows, with gaps or wild cells in the others."""
+    columns = np.arange(len(correlations))
+    nearest = np.argmax(np.abs(correlations - np.eye(len(columns))), axis=1)
+    steps = np.diff(values[:: max(1, len(values) // 200)], axis=0)
+    third = len(steps) // 3
+    if third < 5:
+        return []
+    with np.errstate(all="ignore"):
+        slopes = np.sort(steps / steps[:, nearest], axis=0)
+        exact = (np.abs(slopes[third:] / slopes[:-third] - 1) < 1e-5).any(axis=0)
+    # Columns with few values agree often without being copies.
+    copies = (
+        exact & (np.mean(steps == 0, axis=0) < 0.1) & ((nearest < columns) | (nearest[nearest] != columns))
+    )
+    return [] if exact.all() else columns[copies].tolist()

@@ -108,12 +108,11 @@ def _press(floors: Floors, count: int) -> Floats:
 
     Pressing gradually keeps a borderline component from shrinking the noise that it is judged by.
     """
-    eigenvalues, edges = floors.eigenvalues, floors.edges()
+    few = floors.columns < FEW_COLUMNS
+    eigenvalues, edges = floors.eigenvalues, floors.edges(doubt=0 if few else 1)
     # The noise levels of a few columns can swallow a whole component, so the next one gets a trial.
-    if floors.columns < FEW_COLUMNS and floors.identified(count + 1):
-        independent = floors.edges(doubt=0)
-        if eigenvalues[count] > independent[count]:
-            count, edges = count + 1, independent
+    if few and floors.identified(count + 1) and eigenvalues[count] > edges[count]:
+        count += 1
     if count == 0:
         return np.zeros(0)
     level, edge = floors.level[count - 1], edges[count - 1]
