@@ -36,8 +36,11 @@ def namespace(array: Array) -> Any:
 def to_numpy(array: Array) -> NDArray[Any]:
     if isinstance(array, np.ndarray):
         return array
-    if hasattr(array, "detach"):
-        array = array.detach()
+    if hasattr(array, "detach"):  # PyTorch, which has float types that NumPy lacks.
+        narrow = array.is_floating_point() and array.element_size() < 4
+        return np.asarray((array.float() if narrow else array).numpy(force=True))
+    if hasattr(array, "__cuda_array_interface__") and hasattr(array, "get"):  # CuPy
+        return np.asarray(array.get())
     return np.from_dlpack(array, device="cpu")
 
 
@@ -47,3 +50,9 @@ def beside(values: NDArray[Any], other: Array) -> Array:
         return values
     # A copy, since other libraries take neither negative strides nor read-only memory.
     return namespace(other).asarray(np.array(values, order="C"), device=other.device)
+
+
+def take_columns(values: Array, positions: Indices) -> Array:
+    if is_sparse(values):
+        return values[:, positions]
+    return namespace(values).take(values, beside(positions, values), axis=1)

@@ -36,6 +36,10 @@ def require_memory(cells: float, job: str, remedy: str) -> None:
     """Refuse `job` if `cells` float64 values do not fit."""
     if not fits_in_memory(cells):
         raise InputError(
-            f"{job} needs about {8 * cells / 1e9:,.1f} GB of memory, and "
-            f"{memory_limit() / 1e9:,.1f} GB can be used here; {remedy}"
+            f"{job} needs about {_size(8 * cells)} of memory, and {_size(memory_limit())} can be used here; "
+            f"{remedy}"
         )
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

@@ -47,7 +47,9 @@ def choose_solver(rows: int, width: int, sparse: bool, cut: Cut, whole: bool) ->
     'covariance'
     """
     costs = Costs(rows, width, TYPICAL_DENSITY if sparse else None)
-    if fits_in_memory(costs.dense_cells) and _dense_is_better(costs, cut, whole):
+    # Callers who want every eigenvalue also keep a covariance matrix for each fold of the rows.
+    copies = 3 if whole and rows > width else 1
+    if fits_in_memory(copies * costs.dense_cells) and _dense_is_better(costs, cut, whole):
         return "covariance" if rows > width else "gram"
     count = FEWEST_LEADING if whole else max(1, int(cut.components or 0))
     if count > costs.most_components(np.inf) and not sparse:

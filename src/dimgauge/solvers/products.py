@@ -7,7 +7,7 @@ from operator import add
 
 import numpy as np
 
-from dimgauge.core.arrays import Floats, Indices, beside, is_sparse, to_numpy
+from dimgauge.core.arrays import Floats, Indices, beside, to_numpy
 from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scaling
 from dimgauge.core.source import BLOCK_CELLS, Block, Source
@@ -45,6 +45,9 @@ class ScaledTable:
         unit = 1 / scaling.scale[scaling.varying] / np.sqrt(scatter)
         rest, total = scaling.center - shift, scatter / scaling.divisor(moments.count)
         hidden = None if hidden is None else moments.count * hidden
+        if source.sparse:  # It is in memory, so its cells are prepared once and not in every pass.
+            blocks = source.fold(lambda block: [replace(block, values=subtract(block.values, shift))])
+            source = Source(source.rows, source.width, blocks, lambda block: [block], sparse=True)
         return ScaledTable(source, shift, rest, unit, scaling.varying, total, hidden)
 
     def scores(self, axes: Floats) -> Floats:
@@ -94,8 +97,8 @@ class ScaledTable:
 
     def _pieces(self, block: Block) -> Iterator[Block]:
         """Shifted float64 rows; dense ones few enough at a time to be still in cache for a second product."""
-        if is_sparse(block.values) or not block.rows:
-            yield replace(block, values=subtract(block.values, self.shift))
+        if self.source.sparse or not block.rows:
+            yield block if self.source.sparse else replace(block, values=subtract(block.values, self.shift))
             return
         size = max(64, BLOCK_CELLS // self.source.width)
         for start in range(0, block.rows, size):

@@ -3,7 +3,6 @@
 import numpy as np
 
 from dimgauge.core.arrays import EPS, Floats
-from dimgauge.core.sparse import subtract
 from dimgauge.solvers.decomposition import Decomposition, eigenpairs, whole_spectrum
 from dimgauge.solvers.products import ScaledTable
 
@@ -24,9 +23,9 @@ def _gram(table: ScaledTable) -> tuple[Floats, float]:
     """AAᵀ, and the size of the term that centring took off it, which its rounding errors follow."""
     from scipy.sparse import diags_array, vstack
 
-    blocks = table.source.fold(lambda block: [block])
+    blocks = table.source.parts
     roots = np.sqrt(np.concatenate([np.ones(b.rows) if b.weights is None else b.weights for b in blocks]))
-    cells = subtract(vstack([block.values for block in blocks], format="csr"), table.shift)
+    cells = vstack([block.values for block in blocks], format="csr")
     cells, center = cells[:, table.varying] @ diags_array(table.unit), table.rest[table.varying] * table.unit
     gram = (cells @ cells.T).toarray()
     along = cells @ center - center @ center / 2
