@@ -1,56 +1,166 @@
 """Any input as a `Table`."""
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dimgauge.core.arrays import Column
+from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.errors import InputError
+from dimgauge.core.progress import stage
 from dimgauge.core.source import Source
+from dimgauge.core.words import counted, listed
+from dimgauge.io.arrays import open_array
+from dimgauge.io.choose import choose, features
+from dimgauge.io.files import files_of, names_files, paths_of
+from dimgauge.io.opened import Opened
+from dimgauge.io.spool import Spool
 from dimgauge.io.table import Reading, Table
+
+FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 
 
 def read_table(data: Any, reading: Reading, aside: Mapping[Column, str] | None = None) -> Table:
     """Open `data`. `aside` maps columns to hold apart to their role, such as "target"."""
-    name, frame, aside = "the array", None, aside or {}
-    if isinstance(data, str | os.PathLike):
-        path = Path(data)
-        name = path.name
-        if not path.exists():
-            raise InputError(f"{path} does not exist; check the path")
-        data = np.load(path) if path.suffix == ".npy" else data
-    if isinstance(data, str | os.PathLike):
-        import polars as pl
+    if not aside and _is_ready(data, reading):
+        return _as_it_is(data)
+    paths = paths_of(data)
+    return replace(choose(_open(data, paths, reading), reading, aside or {}), paths=tuple(paths))
 
-        read: Any = pl.read_parquet if path.suffix == ".parquet" else pl.read_csv
-        frame = read(path.read_bytes())
-    elif hasattr(data, "columns"):
-        import narwhals as nw
 
-        name, frame = "the frame", nw.from_native(data, eager_only=True).to_polars()
-    cells: dict[Column, Any]
-    if frame is None:
-        values = np.asarray(data)
-        values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
-        if values.ndim != 2:
-            raise InputError(f"the array has {values.ndim} dimensions; give rows by columns")
-        if not aside and reading.columns is None and reading.exclude is None:
-            return Table(Source.of(values), tuple(range(values.shape[1])), name)
-        cells = dict(enumerate(values.T))
+def read_like(
+    data: Any,
+    columns: Sequence[Column],
+    origin: Floats | None,
+    reading: Reading = Reading(),  # noqa: B008
+    aside: Mapping[Column, str] | None = None,
+    width: int | None = None,
+) -> Table:
+    """Open new rows for a model that was fitted to `columns`, with `origin` taken off them.
+
+    Columns are matched by name where both sides have names, and otherwise by position. `width` is
+    the number of columns that unnamed training data had, counting those that were left out.
+    """
+    if isinstance(data, list | tuple) and data and not names_files(data) and np.ndim(data[0]) == 0:
+        data = data if isinstance(data[0], Mapping) else [data]
+    elif isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.names is None:
+        data = data[None, :]
+    named = isinstance(columns[0], str)
+    if origin is None and not aside and _is_ready(data, reading) and data.shape[1] == len(columns):
+        table = _as_it_is(data)
+        if named or table.columns == tuple(columns):
+            return table
+    paths = paths_of(data)
+    opened = _open(data, paths, replace(reading, columns=columns if named else None))
+    if named and opened.named:
+        if lacking := [
+            repr(column) for column in sorted(set(columns) - set(opened.columns), key=columns.index)
+        ]:
+            raise InputError(f"{opened.name} lacks {listed(lacking)}, which the model was fitted to")
     else:
-        cells = {s.name: (s.cast(float) if s.dtype.is_numeric() else s).to_numpy() for s in frame}
-    for column in [*aside, *(reading.columns or ()), *(reading.exclude or ())]:
-        if column not in cells:
-            raise InputError(f"{name} has no column {column!r}")
-    left_out = {column: "text" for column, values in cells.items() if values.dtype.kind != "f"}
-    left_out |= {column: "not chosen" for column in cells if column not in (reading.columns or cells)}
-    left_out |= {**dict.fromkeys(reading.exclude or (), "excluded"), **aside}
-    columns = tuple(column for column in reading.columns or cells if column not in left_out)
-    if not columns:
-        raise InputError(f"{name} has no numeric column")
-    source = Source.of(np.column_stack([cells[column] for column in columns]))
-    carried = None if frame is None else lambda: iter([frame.select(list(left_out))])
-    return Table(source, columns, name, None, left_out, (), {c: cells[c] for c in aside}, carried)
+        columns = _by_position(opened, columns, reading, aside or {}, width)
+    origin = np.zeros(len(columns)) if origin is None else origin
+    table = choose(opened, replace(reading, columns=columns, exclude=None), aside or {}, origin)
+    if len(table.columns) < len(columns):
+        raise InputError(
+            f"the model needs the column that is given as {listed(list((aside or {}).values()))}"
+        )
+    return replace(table, paths=tuple(paths))
+
+
+def _by_position(
+    opened: Opened,
+    columns: Sequence[Column],
+    reading: Reading,
+    aside: Mapping[Column, str],
+    width: int | None,
+) -> Sequence[Column]:
+    """The input's columns that stand for the model's, when one side has no names."""
+    found, wanted = len(opened.columns), len(columns)
+    fits = all(isinstance(column, int) and column < found for column in columns)
+    if fits and (found in (wanted, width) or (width is None and not opened.named)):
+        return [opened.columns[int(column)] for column in columns]
+    if found == wanted:
+        return opened.columns
+    guessed = features(opened, replace(reading, columns=None), aside)[0]
+    if len(guessed) == wanted:
+        return guessed
+    raise InputError(
+        f"{opened.name} has {counted(len(guessed), 'numeric column')}, but the model was fitted to {wanted:,}; "
+        "without names on both sides, give the same columns in the same order"
+    )
+
+
+def _is_ready(data: Any, reading: Reading) -> bool:
+    """Whether `data` is a float array that is wanted whole, and so needs no reading."""
+    return (
+        type(data) in (np.ndarray, np.memmap)
+        and data.ndim == 2
+        and data.dtype in FLOATS
+        and data.shape[1] > 0
+        and reading.columns is None
+        and reading.exclude is None
+        and not reading.transpose
+    )
+
+
+def _as_it_is(values: Floats) -> Table:
+    columns = tuple(range(values.shape[1]))
+    return Table(Source.of(np.asarray(values)), columns, "the array", order=columns)
+
+
+def _open(data: Any, paths: list[Path], reading: Reading) -> Opened:
+    if reading.decimal not in (None, ".", ","):
+        raise InputError(f"the decimal mark must be '.' or ',', not {reading.decimal!r}")
+    if names_files(data):
+        return _open_files(data, paths, reading)
+    if reading.transpose and isinstance(data, np.ndarray) and data.ndim == 2:
+        return open_array(data.T, reading)
+    opened = _open_in_memory(data, reading)
+    if not reading.transpose:
+        return opened
+    from dimgauge.io.transpose import transposed
+
+    return transposed(opened)
+
+
+def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
+    from dimgauge.io.formats import open_file
+    from dimgauge.io.shards import joined
+
+    files, spool, shards = files_of(data, paths), Spool(), []
+    for number, file in enumerate(files, 1):
+        with stage(f"Reading {file.name}" + (f" ({number} of {len(files)})" if len(files) > 1 else "")):
+            shards.append(open_file(file, reading, spool))
+    if len(shards) == 1:
+        return shards[0]
+    several = isinstance(data, list | tuple)
+    return joined(shards, f"{files[0].name} and {len(files) - 1:,} more" if several else os.fspath(data))
+
+
+def _open_in_memory(data: Any, reading: Reading) -> Opened:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
+        from dimgauge.io.pandas import open_pandas
+
+        return open_pandas(data.to_frame() if isinstance(data, pandas.Series) else data, reading)
+    if hasattr(data, "__arrow_c_stream__") or type(data).__module__.startswith("polars."):
+        from dimgauge.io.frames import open_frame
+
+        return open_frame(data, reading)
+    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
+        data = {key: [row.get(key) for row in data] for key in {key: None for row in data for key in row}}
+    if isinstance(data, Mapping) and data:
+        from dimgauge.io.frames import open_columns
+
+        return open_columns("the table", list(map(str, data)), list(map(_column, data.values())), reading)
+    return open_array(data, reading)
+
+
+def _column(cells: Any) -> Any:
+    """A dictionary of single values is one row."""
+    return [cells] if isinstance(cells, str) or not hasattr(cells, "__len__") else cells

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
@@ -53,6 +54,12 @@ class Table:
         The columns that the caller asked to have apart, such as a target, whole.
     carried
         Yields the columns in `left_out`, in row order and exactly as they were written.
+    order
+        The features and the columns in `left_out`, in the order of the input.
+    paths
+        The files that were read.
+    line
+        What `place` asks, where rows have line numbers.
     """
 
     source: Source
@@ -63,3 +70,14 @@ class Table:
     notes: tuple[Note, ...] = ()
     aside: Mapping[Column, NDArray[Any]] = field(default_factory=dict)
     carried: "Callable[[], Iterator[pl.DataFrame]] | None" = None
+    order: tuple[Column, ...] = ()
+    paths: tuple[Path, ...] = ()
+    line: Callable[[int], str] | None = None
+
+    def place(self, row: int) -> str:
+        """Where the user finds a 0-based row of the source: "line 19 of wine.csv"."""
+        return place_of(row, self.name, self.line)
+
+
+def place_of(row: int, name: str, line: Callable[[int], str] | None) -> str:
+    return line(row) if line else f"data row {row + 1} of {name}"

@@ -1,0 +1,76 @@
+"""Cutting lines into cells, and finding out what separates them."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from dimgauge.core.errors import InputError
+from dimgauge.io.spelling import is_number
+
+SPACES, ALIGNED = " ", "  "
+# Labels such as "case 1" fall apart into numbers at a space, so spaces must win by a margin.
+CANDIDATES = {",": 1.0, ";": 1.0, "\t": 1.0, "|": 1.0, ALIGNED: 0.65, SPACES: 0.55}
+SAMPLE_ROWS, SAMPLE_CELLS = 40, 64
+
+
+def separator_of(head: bytes, given: str | None) -> str:
+    """The separator that puts most of the text into numbers, in rows of one length."""
+    if given is not None:
+        separator = {"tab": "\t", "\\t": "\t", "space": SPACES}.get(given, given)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n' or separator.isalnum():
+            raise InputError(
+                f"the separator must be one punctuation character, 'tab' or 'space', not {given!r}"
+            )
+        return separator
+    if re.fullmatch(rb"[^,;\t\n]+\n(-?\d+,\d+\n|-?\d*\n)+", head):
+        return ";"  # One column with decimal commas.
+    present = [separator for separator in CANDIDATES if separator.encode() in head]
+    return max(present, key=lambda separator: _merit(head, separator), default=",")
+
+
+def _merit(head: bytes, separator: str) -> tuple[float, float]:
+    rows = [
+        cells for _, cells in records(*delimited(head, separator)) if len(cells) > 1 or "".join(cells).strip()
+    ]
+    rows = rows[-SAMPLE_ROWS:]
+    in_numbers, seen = Counter[int](), Counter(map(len, rows))
+    for row in rows:
+        cells = [cell.strip() for cell in row[:: len(row) // SAMPLE_CELLS + 1]]
+        if separator == ALIGNED and any(" " in cell and all(map(is_number, cell.split())) for cell in cells):
+            return 0, 0
+        in_numbers[len(row)] += (
+            sum(len(cell) + 1 for cell in cells if is_number(cell)) * len(row) // len(cells)
+        )
+    weight = CANDIDATES[separator] / max(len(rows), 1)
+    merits = [(in_numbers[width] * seen[width] * weight, seen[width] * weight) for width in seen if width > 1]
+    return max(merits, default=(0, 0))
+
+
+def delimited(chunk: bytes, separator: str) -> tuple[bytes, str]:
+    """The chunk with exactly one character between cells, and that character."""
+    if separator == ALIGNED:
+        return re.sub(rb"[ \t]{2,}", b"\t", re.sub(rb"(?m)^[ \t]+|(?<![ \t])[ \t]+$", b"", chunk)), "\t"
+    if separator == SPACES and chunk:
+        text = np.frombuffer(chunk.replace(b"\t", b" "), np.uint8)
+        after_gap = np.concatenate([[True], (text[:-1] == ord(" ")) | (text[:-1] == ord("\n"))])
+        needless = after_gap & (text == ord(" "))
+        chunk = (text[~needless] if needless.any() else text).tobytes().replace(b" \n", b"\n")
+    return chunk, separator
+
+
+def records(chunk: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The 0-based line where each row starts, and its cells. A quote that is never closed gives one `"`."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(chunk) + 2))
+    lines = chunk.decode().split("\n")[:-1]
+    # The empty line at the end is left over unless an open quote takes it in.
+    reader = csv.reader(
+        [*(line + "\n" for line in lines), "\n"], delimiter=separator, skipinitialspace=separator != " "
+    )
+    start = 0
+    for cells in reader:
+        if start < len(lines):
+            yield start, cells if reader.line_num <= len(lines) else ['"']
+        start = reader.line_num

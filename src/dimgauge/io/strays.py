@@ -1,0 +1,142 @@
+"""Rows in the body of a table that are not data: blanks, comments, repeated headers, remarks and totals."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from dimgauge.core.arrays import Floats, Mask
+from dimgauge.io.layout import COMMENT, Layout, Row
+from dimgauge.io.numbers import text_strips
+from dimgauge.io.spelling import Decimal, is_number, is_plain, is_word
+from dimgauge.io.strips import gather
+
+BLANK, REMARK, HEADER, TOTAL = "blank", "remark", "header", "total"
+TAIL_ROWS, PROBES = 16, 8
+
+SURE_TOTAL = r"(?i)^\s*(?:sub-?total|grand total|итого|общий итог)(?:[ :].*)?$"
+ANY_TOTAL = rf"{SURE_TOTAL}|^\s*(?:totals?|totale|sum|summe|gesamt|всего|итог|сумма)\s*:?\s*$"
+STATISTIC = re.compile(
+    r"(?i)(mean|average|avg|median|s\.?d|std?\.? ?(dev\w*)?|standard deviation|variance|среднее( \w+)?|медиана)\.?:?"
+)
+# These are also names, so they count only beside another summary.
+EXTREME = re.compile(r"(?i)(min|max|minimum|maximum|count|n|минимум|максимум|\d\d%):?")
+FOOTNOTE = re.compile(r"[*†(\[©]|.*:(\s|$)")
+
+
+def stray_kind(row: Row, layout: Layout, *, at_end: bool) -> str | None:
+    """What a row of stripped cells is, if not data. `at_end` says that no data follows it."""
+    filled = [cell for cell in row if cell]
+    if not filled:
+        return BLANK
+    first, misfit = filled[0], len(row) != layout.width
+    if COMMENT.match(row[0]) and is_word(first) and (misfit or 0 in layout.numeric or first[1] == " "):
+        return REMARK
+    if layout.header and _same(filled, [name for name in layout.header if name]):
+        return HEADER
+    if re.match(SURE_TOTAL, first) or (misfit and re.match(ANY_TOTAL, first)):
+        return TOTAL
+    if not layout.numeric:
+        return REMARK if misfit and len(filled) == 1 and first != '"' else None
+    if not any(map(is_number, filled)):
+        words = layout.numbers_and_words(row)[1]
+        alone = len(filled) == 1 and first != '"' and (at_end or misfit)
+        return REMARK if (words and first != '"') or (alone and (misfit or is_word(first))) else None
+    sparse = misfit or len(filled) <= layout.width // 2
+    footnote = is_word(first) and (FOOTNOTE.match(first) or 0 in layout.numeric)
+    return REMARK if at_end and sparse and footnote else None
+
+
+def _same(cells: Row, names: Row) -> bool:
+    return len(cells) == len(names) and all(
+        cell == name or (is_plain(cell) and is_plain(name) and float(cell) == float(name))
+        for cell, name in zip(cells, names, strict=True)
+    )
+
+
+def suspects(frame: pl.DataFrame, layout: Layout, *, last: bool) -> Mask:
+    """The few rows that are worth a closer look. Clean rows cost a glance at a column or two."""
+    found = np.ones(frame.height, bool)
+    for position in layout.numeric[:PROBES] or range(min(layout.width, PROBES)):
+        column = frame.to_series(position)
+        if column.dtype == pl.String:
+            column = (
+                column.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+            )
+        values = column.to_numpy()
+        name = layout.header[position] if layout.header else ""
+        found &= np.isnan(values) | (values == float(name) if is_plain(name) else False)
+        if not found.any():
+            break
+    for label in _label_columns(frame):
+        found |= label.str.contains(rf"{SURE_TOTAL}|^\s*(?:#|//|%)").fill_null(False).to_numpy()
+    if last:
+        found[-TAIL_ROWS:] = True
+    return found
+
+
+def _label_columns(frame: pl.DataFrame) -> list[pl.Series]:
+    return [
+        column for column in map(frame.to_series, range(min(3, frame.width))) if column.dtype == pl.String
+    ]
+
+
+def cells_of(frame: pl.DataFrame) -> list[list[str]]:
+    return [["" if cell is None else str(cell).strip() for cell in row] for row in frame.iter_rows()]
+
+
+def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, last: bool) -> list[int]:
+    """The rows that sum up others: by their label at the foot of the table, and elsewhere by arithmetic."""
+    if frame.height < 3 or not layout.numeric:
+        return []
+    labels = _label_columns(frame)
+    found = _labelled_foot(frame, labels) if last else []
+    totals = {row for label in labels for row in label.str.contains(ANY_TOTAL).fill_null(False).arg_true()}
+    unlabelled = last and frame.height >= 5 and len(layout.numeric) > 1 and not found
+    if not (totals.difference(found) or unlabelled):
+        return found
+    values = np.nan_to_num(_values(frame, layout.numeric[:PROBES], decimal)).clip(-1e100, 1e100)
+    ordinary = np.ones(frame.height, bool)
+    ordinary[[*found, *totals]] = False
+    running = np.cumsum(values * ordinary[:, None], axis=0)
+    before = np.zeros(values.shape[1])
+    for row in sorted(totals.difference(found)):
+        if max(_agree(values[row], running[row] - before), _agree(values[row], running[-1])) >= 0.5:
+            found.append(row)
+        before = running[row]
+    sums_all = unlabelled and ordinary[-1] and _agree(values[-1], running[-2]) == 1
+    if sums_all and (values[-1] > values[:-1].max(axis=0)).any():
+        found.append(frame.height - 1)
+    return found
+
+
+def _labelled_foot(frame: pl.DataFrame, labels: Sequence[pl.Series]) -> list[int]:
+    found, sure = [], False
+    for row in range(frame.height - 1, max(1, frame.height - TAIL_ROWS), -1):
+        cells = [(column, cell) for column in labels if (cell := column[row]) and is_word(cell.strip())]
+        # A word that other rows share is a category, such as a rating of "average".
+        if not cells or (cells[0][0] == cells[0][1]).sum() > 1:
+            break
+        label = cells[0][1].strip()
+        if re.match(ANY_TOTAL, label) or STATISTIC.fullmatch(label):
+            sure = True
+        elif not EXTREME.fullmatch(label):
+            break
+        found.append(row)
+    return found if sure or len(found) > 1 else []
+
+
+def _values(frame: pl.DataFrame, positions: Sequence[int], decimal: Decimal) -> Floats:
+    columns = [
+        gather(text_strips(column.to_frame(), decimal)[0], np.array([0]))
+        if column.dtype == pl.String
+        else column.to_numpy()
+        for column in map(frame.to_series, positions)
+    ]
+    return np.column_stack(columns)
+
+
+def _agree(claimed: Floats, actual: Floats) -> float:
+    """The share of the columns whose total is right, allowing for rounding."""
+    return float(np.mean((claimed != 0) & (np.abs(claimed - actual) <= 1e-3 * np.abs(actual))))

@@ -1,0 +1,182 @@
+"""Polars frames as strips: the one place that decides what each type of column is."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dimgauge.core.errors import InputError
+from dimgauge.io.numbers import integer_strip, text_strips
+from dimgauge.io.spelling import Decimal, decimal_of
+from dimgauge.io.strips import HUGE, blank
+from dimgauge.io.tally import Kind, Tally
+
+SAMPLE_CELLS = 5000
+# An embedding saved in a CSV file: "[0.1, 0.2]".
+VECTOR_TEXT = r"^\[\s*[-+.\d][-+.\deE]*[,\s][-+.\deE,\s]*\]$"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How the frames of one input are read. A list column stands for one column per entry."""
+
+    name: str
+    decimal: Decimal
+    lengths: dict[str, int] = field(default_factory=dict)
+    unusable: dict[str, str] = field(default_factory=dict)
+
+    def columns(self, names: Sequence[str]) -> list[str]:
+        return [entry for name in names for entry in self._entries(name)]
+
+    def _entries(self, name: str) -> list[str]:
+        if name not in self.lengths:
+            return [name]
+        return [f"{name}[{entry}]" for entry in range(self.lengths[name])]
+
+    def owners(self, names: Sequence[str], positions: Sequence[int]) -> list[tuple[int, int | None]]:
+        """For each position, the frame's column that it belongs to, and its entry if that is a list."""
+        every = [
+            (index, entry)
+            for index, name in enumerate(names)
+            for entry in (range(self.lengths[name]) if name in self.lengths else [None])
+        ]
+        return [every[position] for position in positions]
+
+    def pick(self, frame: pl.DataFrame, wanted: Sequence[tuple[str, int | None]]) -> pl.DataFrame:
+        """These columns and list entries as they are."""
+        lists = {name: _as_lists(frame[name]) for name in self.lengths if name in frame}
+        return pl.DataFrame(
+            frame[name] if entry is None else lists[name].list.get(entry).alias(f"{name}[{entry}]")
+            for name, entry in wanted
+        )
+
+
+def plan_for(name: str, head: pl.DataFrame, decimal: Decimal | str | None) -> Plan:
+    """Decide from the first rows. `decimal` is already settled, or is the user's option."""
+    texts = [column for column, dtype in head.schema.items() if dtype == pl.String]
+    if not isinstance(decimal, Decimal):
+        sample = head.head(SAMPLE_CELLS // max(len(texts), 1) + 1)
+        decimal = decimal_of((cell.strip() for text in texts for cell in sample[text] if cell), decimal)
+    plan = Plan(name, decimal)
+    for column, dtype in head.schema.items():
+        if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+            continue
+        if isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
+            _plan_list(head[column], plan)
+        elif dtype == pl.String:
+            sample = head[column].head(20).drop_nulls()
+            if sample.len() and sample[0].startswith("[") and sample.str.contains(VECTOR_TEXT).all():
+                _plan_list(head[column], plan)
+        elif isinstance(dtype, pl.Categorical | pl.Enum):
+            plan.unusable[column] = "categories"
+        else:
+            plan.unusable[column] = "dates" if dtype.is_temporal() else "not numbers"
+    return plan
+
+
+def _plan_list(column: pl.Series, plan: Plan) -> None:
+    lists = _as_lists(column.head(1000))
+    lengths = lists.list.len().filter(lists.list.len() > 0).value_counts(sort=True).rows()
+    # A few odd lengths are faults in a table of vectors, and are refused when they are read.
+    if lengths and lengths[0][1] >= 0.5 * sum(count for _, count in lengths):
+        plan.lengths[column.name] = lengths[0][0]
+    elif isinstance(column.dtype, pl.Array):
+        plan.lengths[column.name] = column.dtype.size
+    else:
+        plan.unusable[column.name] = "lists of different lengths" if lengths else "empty lists"
+
+
+def _as_lists(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        return column.str.extract_all(r"[^\[\],\s]+").cast(pl.List(pl.Float64), strict=False)
+    return column.arr.to_list() if isinstance(column.dtype, pl.Array) else column
+
+
+def strips_of(
+    frame: pl.DataFrame,
+    plan: Plan,
+    start: int,
+    tally: Tally | None = None,
+    order: Literal["c", "fortran"] = "c",
+) -> list[NDArray[Any]]:
+    """The numbers in a frame that begins at row `start`. What its text holds is added to `tally`."""
+    strips: list[NDArray[Any]] = []
+    position = 0
+    for kind, run in _runs(frame, plan):
+        found = None
+        if kind == "text":
+            new, found = text_strips(run, plan.decimal)
+        elif kind == "unusable":
+            new = [blank(*run.shape)]
+        elif kind == "list":
+            new = [_vectors(column, plan, start) for column in run]
+        elif kind == "huge":
+            new = [integer_strip(column) for column in run]
+        else:
+            dtype = pl.Float32 if kind == "single" else pl.Float64
+            run = run if set(run.dtypes) == {dtype()} else run.cast(dtype)
+            new = [
+                run.to_numpy(order=order).astype(np.float16) if kind == "half" else run.to_numpy(order=order)
+            ]
+        width = sum(strip.shape[1] for strip in new)
+        if tally and found:
+            tally.absorb(found, np.arange(position, position + width), start)
+        elif tally and kind in ("double", "huge"):
+            tally.counts[Kind.NUMBER, position : position + width] += run.height - np.array(
+                run.null_count().row(0)
+            )
+        strips += new
+        position += width
+    return strips
+
+
+def _runs(frame: pl.DataFrame, plan: Plan) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Neighbouring columns that are read in the same way."""
+    kinds = {pl.String(): "text", pl.Float32(): "single", pl.Float16(): "half", pl.Float64(): "double"}
+
+    def kind_of(name: str, dtype: pl.DataType) -> str:
+        if name in plan.lengths or name in plan.unusable:
+            return "list" if name in plan.lengths else "unusable"
+        if kind := kinds.get(dtype):
+            return kind
+        huge = dtype in (pl.Int64, pl.UInt64) and abs(frame[name].min() or 0) >= HUGE  # type: ignore[arg-type]
+        return "huge" if huge else "double"
+
+    start = 0
+    for kind, group in groupby(map(kind_of, frame.columns, frame.dtypes)):
+        width = len(list(group))
+        yield (
+            kind,
+            frame
+            if width == frame.width
+            else pl.DataFrame(map(frame.to_series, range(start, start + width))),
+        )
+        start += width
+
+
+def _vectors(column: pl.Series, plan: Plan, start: int) -> NDArray[Any]:
+    length = plan.lengths[column.name]
+    if not isinstance(column.dtype, pl.Array):
+        column = _as_lists(column)
+        lengths = column.list.len()
+        if (odd := ((lengths != length) & (lengths > 0)).arg_true()).len():
+            raise InputError(
+                f"{plan.name}, data row {start + odd[0] + 1}: the list in column {column.name!r} has "
+                f"{lengths[odd[0]]} entries where others have {length}; all vectors must be of one length"
+            )
+        if (lengths == 0).any():
+            column = pl.select(pl.when(lengths > 0).then(column)).to_series()
+    inner = column.dtype.inner  # type: ignore[attr-defined]
+    stored = inner if inner.is_float() else pl.Float64
+    return column.cast(pl.Array(stored, length)).to_numpy().reshape(-1, length)
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """The fields of struct columns as columns of their own, named `outer.inner`."""
+    while structs := [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Struct)]:
+        frame = frame.unnest(structs, separator=".")
+    return frame
