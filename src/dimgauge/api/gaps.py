@@ -17,12 +17,12 @@ from dimgauge.core.words import counted, listed, percent
 from dimgauge.methods.factors import Factors
 from dimgauge.methods.filling import Filler, fill_source
 from dimgauge.methods.missing import Fit, distinct, fit_factors, keeps_covariance, sample_size
-from dimgauge.methods.survey import Observed, Survey
+from dimgauge.methods.survey import Observed, Survey, never_together
 
 # A sparse table with gaps is worked on as a dense one, up to this many cells.
 DENSE_CELLS = 1 << 27
 # A sample that holds fewer of a column's cells is too thin to speak for that column.
-THIN = 300
+THIN = 100
 
 
 def close_gaps(rows: Rows, options: Options) -> Rows:
@@ -123,51 +123,57 @@ def _dense(rows: Rows, survey: Survey) -> Rows:
 
 def _fill(rows: Rows, survey: Survey, options: Options) -> Rows:
     source, sample = rows.source, join(survey.sample)
-    columns = Observed.of(sample)
-    if sample.rows < source.rows:
-        thin = (np.count_nonzero(~np.isnan(sample.values), axis=0) < min(THIN, sample.rows / 2 + 1)) | (
-            columns.scatter == 0
-        )
-        if thin[survey.by_column > 0].any():
-            columns = source.fold(Observed.of)
-    start = _in_range(rows, columns.factors)
-
-    filler, fit, method = Filler(start), Fit(start), "with their columns' means, which inflates the dimension"
-    if options.missing == "ppca":
-        merged = distinct(sample)
-        fit = fit_factors(merged, start)
-        filler = Filler(fit.factors, options.seed, keeps_covariance(merged, survey.weight))
-        method = f"by probabilistic PCA of rank {fit.factors.rank}"
+    start = _columns(rows, survey, sample)
+    if options.missing == "mean":
+        fit, filler = Fit(start), Filler(start)
+        method = "with their columns' means, which can inflate the dimension"
     elif options.missing == "iterative":
         scaled = resolve_scale(options.scale, start.noise**2) in ("standard", "robust")
         fit = fit_factors(distinct(sample), start, start.noise if scaled else np.ones(source.width))
         filler, method = Filler(fit.factors), f"by regularised iterative PCA of rank {fit.factors.rank}"
+    else:
+        fit = fit_factors(merged := distinct(sample), start)
+        filler = Filler(fit.factors, options.seed, keeps_covariance(merged, survey.weight))
+        method = f"by probabilistic PCA of rank {fit.factors.rank}"
     if 0 < sample.rows < source.rows:
         method += f", fitted on a sample of {sample.rows:,} rows"
 
     filled, hidden = fill_source(source, survey, filler)
     rows = replace(rows, source=filled, hidden=hidden, factors=fit.factors, unfilled=source)
     cells, incomplete = int(survey.by_column.sum()), sum(map(len, survey.incomplete))
-    rows = rows.noting(
-        "missing",
-        f"Filled {counted(cells, 'missing cell')} ({percent(cells / source.rows / source.width)}) "
-        f"in {counted(incomplete, 'row')} {method}.",
-    )
-    if fit.converged:
-        return rows
-    worst = int(survey.by_column.argmax())
-    return rows.noting(
-        "not_converged",
-        f"The fit of the missing cells had not converged after {fit.rounds} rounds, so the result is rough. "
-        f"Leaving out columns with many gaps helps: {rows.table.columns[worst]!r} misses "
-        f"{percent(survey.by_column[worst] / source.rows)} of its cells.",
-    )
+    share = percent(cells / source.rows / source.width)
+    message = f"Filled {counted(cells, 'missing cell')} ({share}) in {counted(incomplete, 'row')} {method}."
+    return _with_doubts(rows.noting("missing", message), survey, sample, fit)
 
 
-def _in_range(rows: Rows, start: Factors) -> Factors:
-    if (vast := np.flatnonzero(~np.isfinite(start.noise))).size:
+def _columns(rows: Rows, survey: Survey, sample: Block) -> Factors:
+    """Each column's mean and deviation: from the sample, unless it says too little of a column with gaps."""
+    observed = Observed.of(sample)
+    thin = (np.count_nonzero(~np.isnan(sample.values), axis=0) < THIN) | (observed.scatter == 0)
+    if sample.rows < rows.source.rows and thin[survey.by_column > 0].any():
+        observed = rows.source.fold(Observed.of)
+    if (vast := np.flatnonzero(~np.isfinite(observed.scatter))).size:
         raise InputError(
             f"{rows.table.name}, column {rows.table.columns[vast[0]]!r}: it varies by more than about 1e152, "
             "so its variance cannot be held in float64; divide it by a power of ten first"
         )
-    return start
+    return observed.factors
+
+
+def _with_doubts(rows: Rows, survey: Survey, sample: Block, fit: Fit) -> Rows:
+    names = rows.table.columns
+    if not fit.converged:
+        worst = int(survey.by_column.argmax())
+        rows = rows.noting(
+            "not_converged",
+            f"The fit of the missing cells had not converged after {fit.rounds} rounds, so the result is "
+            f"rough. Leaving out columns with many gaps helps: {names[worst]!r} misses "
+            f"{percent(survey.by_column[worst] / rows.source.rows)} of its cells.",
+        )
+    if pair := never_together(sample):
+        rows = rows.noting(
+            "never_together",
+            f"Some columns, such as {names[pair[0]]!r} and {names[pair[1]]!r}, are never observed in the "
+            "same row. The data cannot tell how they are related, so their filled cells are unreliable.",
+        )
+    return rows

@@ -33,9 +33,9 @@ class Filled:
         return np.asarray(np.linalg.inv(covariance).diagonal() ** -0.5)
 
     def units(self, model: Factors) -> Floats:
-        """The deviation of each column's observed cells from what `model` makes of the rest of their rows.
+        """Each column's noise, from how well `model` predicts its observed cells from the rest of their rows.
 
-        That error is (K z)_j / K_jj, which is zero for a cell that holds its conditional mean.
+        The error is (K z)_j / K_jj, whose variance should be 1 / K_jj. It is zero for a filled cell.
         """
         pull = model.pull
         residual = self.matrix / model.noise
@@ -45,7 +45,7 @@ class Filled:
         else:
             residual /= model.noise[:, None]
             squares = residual.diagonal() - np.einsum("ij,ij->j", pull, pull @ residual)
-        squares = self.free * np.maximum(squares, 0) * (model.noise / model.precision) ** 2
+        squares = self.free * np.maximum(squares, 0) * model.noise**2 / model.precision
         free = np.maximum(self.free * self.seen - model.rank, 0)
         typical = np.median(squares / np.maximum(free, 1))
         return np.asarray(np.sqrt((squares + PRIOR_ROWS * typical) / (free + PRIOR_ROWS) + LEAST_NOISE))
@@ -55,37 +55,49 @@ def refit(filled: Filled, hidden: Floats | None, unit: Floats, before: Factors, 
     """Probabilistic PCA of the columns divided by `unit`, with the best rank among `ranks`.
 
     `hidden` is the conditional covariance that the guesses lack under the model `before`. If it is
-    None, only its trace in the directions of the noise is restored: one for each missing cell.
+    None, only its trace in the directions of the noise is restored, which is 1 for each missing cell.
     """
-    width, free = unit.size, filled.free
-    scaled = filled.matrix / unit
+    width, free, share = unit.size, filled.free, float(filled.seen.mean())
     if filled.wide:
-        matrix = scaled @ scaled.T
+        root = filled.matrix / unit
+        matrix = root @ root.T
     else:
-        matrix = (scaled if hidden is None else scaled + hidden / unit) / unit[:, None]
+        matrix = filled.matrix if hidden is None else (filled.matrix + hidden) * _damping(filled, before)
+        matrix = matrix / unit / unit[:, None]
     values, vectors = np.linalg.eigh(matrix)
     values, vectors = np.maximum(values[::-1], 0), vectors.T[::-1]
-    lift = (
-        0.0 if hidden is not None else (1 - filled.seen) @ (before.noise / unit) ** 2 / (width - before.rank)
-    )
+    lift = (1 - filled.seen) @ (before.noise / unit) ** 2 / (width - before.rank) if hidden is None else 0.0
 
     # The noise variance if k components are kept, each of which uses up a row and a column.
     k = np.arange(len(values))
     rows_left, columns_left = np.maximum(free - k, 1), width - k
-    level = (np.cumsum(values[::-1])[::-1] / columns_left + lift) * free / rows_left
-
-    # Noise ends at the Marchenko-Pastur edge. Guesses follow only the components that made them, so
-    # any other one stands out by less.
-    share = float(filled.seen.mean())
-    excess = ((1 + np.sqrt(columns_left / rows_left)) ** 2 - 1) * np.where(k <= before.rank, 1, share)
-    edge = np.maximum(level * (1 + excess) * rows_left / free - lift, 10 * LEAST_NOISE * values[0])
-    stands = (values[:-1] > edge[1:]) & (k[1:] < free * share - 2)
+    tail = np.cumsum(values[::-1])[::-1] / columns_left + lift
+    # Noise ends at the Marchenko-Pastur edge, and only the observed share of the cells spreads it.
+    edge = tail * (1 + share * ((1 + np.sqrt(columns_left / rows_left)) ** 2 - 1)) - lift
+    stands = values[:-1] > np.maximum(edge[1:], 10 * LEAST_NOISE * values[0])
+    if free >= 10 * width:
+        # A relation among otherwise unrelated columns shows only as a drop at the small end.
+        stands[: np.flatnonzero(stands & (values[:-1] > 2 * edge[1:])).max(initial=0)] = True
+    stands &= k[1:] < free * share - 2
     rank = int(np.clip(np.append(stands, False).argmin(), ranks[0], ranks[-1]))
 
-    noise = max(level[rank], LEAST_NOISE * values[0])
-    axes = vectors[:rank] @ scaled / np.sqrt(values[:rank, None]) if filled.wide else vectors[:rank]
-    variances = _shrunk((values[:rank] + lift) / noise, (width - rank) / free)
+    noise = max(tail[rank] * free / rows_left[rank], LEAST_NOISE * values[0])
+    axes = vectors[:rank] @ root / np.sqrt(values[:rank, None]) if filled.wide else vectors[:rank]
+    variances = _shrunk((values[:rank] + lift) / noise, share * (width - rank) / free)
     return Factors(filled.mean, unit * np.sqrt(noise), axes, variances)
+
+
+def _damping(filled: Filled, model: Factors) -> Floats:
+    """Factors for the covariances that put a ridge on the loadings of columns with few observed cells.
+
+    If a share u of a column is unexplained, each of its k loadings has prior variance (1 − u) / k,
+    which is worth k u / (1 − u) rows. More than k would keep a column from ever being explained.
+    """
+    unexplained = np.minimum(model.noise**2 / model.precision, 0.5)
+    kept = 1 / (1 + model.rank * unexplained / (1 - unexplained) * (1 - filled.seen) / filled.free)
+    damping = np.outer(kept, kept)
+    np.fill_diagonal(damping, 1)
+    return damping
 
 
 def _shrunk(values: Floats, aspect: float) -> Floats:

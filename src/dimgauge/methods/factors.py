@@ -21,6 +21,8 @@ LEAST_NOISE = 1e-11
 # Past both limits a matrix inverse for each row costs more than conjugate gradients for all rows at once.
 FEW_GAPS = 32
 NARROW = 128
+# Conjugate gradients stop at this residual, in deviations of the noise.
+SOLVED = 1e-4
 BATCH_CELLS = 1 << 17
 
 
@@ -61,11 +63,7 @@ class Factors:
     def rank(self) -> int:
         return len(self.axes)
 
-    def fill(self, values: Floats) -> Floats:
-        """The rows with each NaN replaced by its mean given the rest of its row, and no other change."""
-        return self.complete(values)
-
-    def complete(
+    def fill(
         self,
         values: Floats,
         *,
@@ -73,10 +71,11 @@ class Factors:
         weights: Floats | None = None,
         scatter: Floats | None = None,
     ) -> Floats:
-        """Fill the rows, and keep the variance that conditional means lack.
+        """The rows with each NaN replaced by its mean given the rest of its row, and no other change.
 
-        Rows that are `solved_directly` add their weighted conditional covariance, in noise units, to
-        `scatter` if it is given. With a `seed`, the other rows are filled with draws in place of means.
+        The options keep the variance that such means lack. Rows that are `solved_directly` add their
+        weighted conditional covariance, in noise units, to `scatter` if it is given. With a `seed`, the
+        other rows are filled with draws in place of means.
         """
         missing = np.isnan(values)
         rows = np.flatnonzero(missing.any(axis=1))
@@ -154,14 +153,16 @@ class Factors:
 
     def _by_gradients(self, scaled: Floats, gaps: Mask, steps: int) -> Floats:
         """Solve (1/λ + B_O B_Oᵀ) u = B_O z_O for every row by conjugate gradients; then z_M = B_Mᵀ u."""
-        pull, seen = self.pull, ~gaps
-        solution = scaled @ pull.T
-        residual = ((scaled - solution @ pull) * seen) @ pull.T - solution / self.variances
+        # Float32 is twice as fast, and ample while the cells are within some thousands of their noise.
+        dtype = np.float32 if self.variances.max(initial=0) < 1e6 and np.abs(scaled).max() < 1e3 else float
+        pull, variances, rough = (a.astype(dtype, copy=False) for a in (self.pull, self.variances, scaled))
+        seen = ~gaps
+        solution = rough @ pull.T
+        residual = ((rough - solution @ pull) * seen) @ pull.T - solution / variances
         direction, size = residual.copy(), np.vecdot(residual, residual)
-        enough = 1e-20 * np.vecdot(solution, solution)
         rows = np.arange(len(scaled))
         for _ in range(steps):
-            if not (busy := size > enough[rows]).all():
+            if not (busy := size > SOLVED**2 * self.rank).all():
                 rows, seen, residual, direction, size = (
                     a[busy] for a in (rows, seen, residual, direction, size)
                 )
@@ -169,7 +170,7 @@ class Factors:
                 break
             cells = direction @ pull
             cells *= seen
-            image = cells @ pull.T + direction / self.variances
+            image = cells @ pull.T + direction / variances
             length = (size / np.vecdot(direction, image))[:, None]
             solution[rows] += length * direction
             residual -= length * image

@@ -9,7 +9,7 @@ from dimgauge.core.source import Block, Source, join
 from dimgauge.methods.factors import Factors
 from dimgauge.methods.survey import Survey, suspect_rows
 
-KEPT_CELLS = 1 << 23
+KEPT_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Filler:
         values = rows.dense()
         width = values.shape[1]
         scatter = np.zeros((width, width)) if self.covariance else None
-        filled = self.factors.complete(values, seed=self.seed, weights=rows.weights, scatter=scatter)
+        filled = self.factors.fill(values, seed=self.seed, weights=rows.weights, scatter=scatter)
         cells = np.flatnonzero(np.isnan(values)) if keep else np.zeros(0, np.intp)
         row, column = np.divmod(cells, width)
         return _Patch((positions[row] * width + column,), (filled[row, column],), scatter)

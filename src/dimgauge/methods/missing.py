@@ -1,10 +1,11 @@
 """Fitting `Factors` to the observed cells of a table by EM. docs/missing.md describes the method."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from dimgauge.core.arrays import Floats
+from dimgauge.core.arrays import EPS, Floats
 from dimgauge.core.moments import Moments
 from dimgauge.core.progress import advance
 from dimgauge.core.source import Block
@@ -50,7 +51,7 @@ def keeps_covariance(rows: Block, count: float) -> bool:
 def distinct(rows: Block) -> Block:
     """Repeated rows as weights. Repeats would pass for components in a wide table."""
     values = np.ascontiguousarray(rows.values)
-    as_bytes = values.view(np.dtype((np.void, values.strides[0]))).ravel()
+    as_bytes = values.view(np.dtype((np.void, values[0].nbytes))).ravel()
     _, first, group = np.unique(as_bytes, return_index=True, return_inverse=True)
     return Block(0, values[first], np.bincount(group, rows.weights).astype(np.float64))
 
@@ -61,8 +62,9 @@ def fit_factors(rows: Block, start: Factors, units: Floats | None = None) -> Fit
     This is probabilistic PCA with each column measured in units of its own noise. Given `units`, it is
     regularised iterative PCA of the columns divided by them.
     """
-    varying = np.flatnonzero(np.fmax.reduce(rows.values) > np.fmin.reduce(rows.values))
-    if varying.size < 2 or rows.weights is None:
+    assert rows.weights is not None
+    varying = np.flatnonzero((np.fmax.reduce(rows.values) > np.fmin.reduce(rows.values)) & (start.noise > 0))
+    if varying.size < 2:
         return Fit(start)
     deviation = start.noise[varying]
     if units is not None:
@@ -101,7 +103,13 @@ class _Rounds:
         self.cells = np.flatnonzero(self.gaps)
         row, self.column = np.divmod(self.cells, values.shape[1])
         self.cell_weights = self.weights[row]
-        self.roughly = self.weights @ (self.gaps & ~solved_directly(self.gaps)[:, None])
+
+    @cached_property
+    def _missed_together(self) -> Floats:
+        """The weight of the rows that miss both of two columns, among those not `solved_directly`."""
+        rows = ~solved_directly(self.gaps)
+        gaps = self.gaps[rows] * np.sqrt(self.weights[rows, None], dtype=np.float32)
+        return np.asarray(gaps.T @ gaps, np.float64)
 
     def first(self) -> _Guess:
         width = self.seen.size
@@ -114,7 +122,7 @@ class _Rounds:
         self.done += 1
         advance(None)
         scaled = model.whiten(self.values)
-        scatter = None if guess.hidden is None else np.diag(self.roughly / model.precision)
+        scatter = None if guess.hidden is None else _rough_scatter(model, self._missed_together)
         model.expect(scaled, self.gaps, self.weights, scatter, GRADIENT_STEPS)
         cells = model.mean[self.column] + model.noise[self.column] * scaled.take(self.cells)
         return _Guess(model, cells, None if scatter is None else model.unwhiten(scatter / self.count))
@@ -135,25 +143,43 @@ class _Rounds:
         highest = before.rank if self.done >= 2 * FREE_ROUNDS else mean.size
         return refit(filled, guess.hidden, unit, before, range(lowest, highest + 1))
 
-    def length(self, change: Floats, model: Factors) -> float:
-        """The size of a change in the guesses, in deviations of the noise, by the way that it has to go.
+    def length(self, change: Floats, guess: _Guess) -> float:
+        """How far a change says that the guesses still have to go, next to their own uncertainty.
 
         A round closes about as much of a column's distance as the column has observed cells.
         """
-        change = change / (model.noise * self.seen)[self.column]
+        doubt = guess.model.noise
+        if guess.hidden is not None:
+            doubt = np.sqrt(np.maximum(guess.hidden.diagonal() / np.maximum(1 - self.seen, EPS), doubt**2))
+        change = change / (doubt * self.seen)[self.column]
         return float(np.sqrt(self.cell_weights @ change**2 / (self.cell_weights.sum() or 1)))
 
 
+def _rough_scatter(model: Factors, together: Floats) -> Floats:
+    """The sum of K_MM⁻¹ = I + B_Mᵀ (I − B_M B_Mᵀ)⁻¹ B_M over rows, with the mean of B_M B_Mᵀ for each.
+
+    It is scaled so that its trace against K is the number of missing cells, as the true sum's is.
+    """
+    lost, pull = together.diagonal(), model.pull
+    if not lost.any():
+        return np.zeros(together.shape)
+    share = together.sum() / lost.sum() / lost.size
+    scatter = np.diag(lost) + together * (pull.T / (1 - share * (1 - 1 / model.variances)) @ pull)
+    return np.asarray(scatter * (lost.sum() / (scatter.trace() - np.vdot(pull @ scatter, pull))))
+
+
 def _converge(rounds: _Rounds) -> Fit:
-    trail = [rounds.first()]
+    """EM with a leap after every few rounds. Leaps lengthen while they help."""
+    trail, longest, moved_before = [rounds.first()], 2.0, np.inf
     while rounds.done < MOST_ROUNDS:
         before, guess = trail[-1], rounds.after(trail[-1])
-        moved = rounds.length(guess.cells - before.cells, guess.model)
+        moved = rounds.length(guess.cells - before.cells, guess)
         if moved < SETTLED and rounds.done > 1 and _alike(guess.model, before.model):
             return Fit(guess.model, rounds.done)
         trail.append(guess)
         if len(trail) == 4:
-            trail = [_leap(rounds, *trail[1:])]
+            longest = min(2 * longest, LONGEST_LEAP) if moved < moved_before else max(longest / 4, 1)
+            trail, moved_before = [_leap(rounds, *trail[1:], longest)], moved
     return Fit(guess.model, rounds.done, converged=False)
 
 
@@ -163,11 +189,11 @@ def _alike(model: Factors, other: Factors) -> bool:
     return bool(abs(model.rank - other.rank) <= 1 + model.rank // 20 and abs(drift) < 0.1)
 
 
-def _leap(rounds: _Rounds, first: _Guess, second: _Guess, third: _Guess) -> _Guess:
+def _leap(rounds: _Rounds, first: _Guess, second: _Guess, third: _Guess, longest: float) -> _Guess:
     """Where three guesses are heading, if their steps keep shrinking at one rate (squared extrapolation)."""
     step, bend = second.cells - first.cells, third.cells - 2 * second.cells + first.cells
-    ratio = rounds.length(step, third.model) / (rounds.length(bend, third.model) or np.inf)
-    reach = float(np.clip(ratio, 1, LONGEST_LEAP))
+    ratio = rounds.length(step, third) / (rounds.length(bend, third) or np.inf)
+    reach = float(np.clip(ratio, 1, longest))
 
     def onward(a: Floats, b: Floats, c: Floats) -> Floats:
         return a + 2 * reach * (b - a) + reach**2 * (c - 2 * b + a)

@@ -10,6 +10,7 @@ from dimgauge.methods.factors import Factors
 
 # Incomplete rows are held up to this many cells, which saves reading the source again to fill them.
 HELD_CELLS = 1 << 19
+MOST_COMPARED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +92,17 @@ def suspect_rows(block: Block) -> Indices:
     ones = ones.astype(values.dtype) if is_sparse(values) else namespace(values).astype(ones, values.dtype)
     with np.errstate(all="ignore"):
         return np.flatnonzero(~np.isfinite(to_numpy(values @ ones)))
+
+
+def never_together(rows: Block) -> tuple[int, int] | None:
+    """Two columns that no row has both of, although chance would have given them twenty such rows."""
+    seen = ~np.isnan(rows.values)
+    counts = np.count_nonzero(seen, axis=0)
+    # Of two such columns, one misses at least half of its cells.
+    sparse = np.flatnonzero(2 * counts <= rows.rows)[:MOST_COMPARED]
+    shared = seen[:, sparse].T.astype(np.float32) @ seen if sparse.size else 1
+    pairs = np.argwhere((shared == 0) & (np.outer(counts[sparse], counts) > 20 * rows.rows))
+    return (int(sparse[pairs[0, 0]]), int(pairs[0, 1])) if pairs.size else None
 
 
 def _odd_cells(block: Block) -> tuple[Indices, Indices, Floats]:
