@@ -68,9 +68,8 @@ def test_int64_values_beyond_float64_precision():
 @pytest.mark.parametrize("factor", [1e-150, 1e150])
 def test_extreme_magnitudes_give_the_same_estimates(factor):
     plain, scaled = (dg.analyze(data, scale="center").estimates for data in (TABLE, TABLE * factor))
-    assert {name: e.value for name, e in scaled.items()} == pytest.approx(
-        {n: e.value for n, e in plain.items()}, rel=1e-4
-    )
+    for name, estimate in plain.items():
+        assert scaled[name].value == (estimate.value and pytest.approx(estimate.value, rel=1e-4)), name
 
 
 @pytest.mark.parametrize("factor", [1e-25, 1e25])

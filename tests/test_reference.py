@@ -37,8 +37,10 @@ def test_counts_and_spread(case):
 
 
 def test_parallel_analysis(case):
-    *_, r, analysis = case
-    parallel = analysis.estimates["parallel"]
+    data, scale, r, _ = case
+    parallel = dg.estimate(
+        data, "parallel", scale=scale, null=r["parallel"]["decided_by"], draws=r["parallel"]["n_iter"]
+    )
     low, high = parallel.interval
     assert all(low <= count <= high for count in r["parallel"]["k"])
     assert low <= parallel.value <= high <= low + 1
@@ -60,9 +62,9 @@ def test_varimax(case, normalize, key):
     unit = rotated / np.linalg.norm(rotated, axis=1, keepdims=True) if normalize else rotated
     criterion = ((unit**4).mean(axis=0) - (unit**2).mean(axis=0) ** 2).sum()
     assert criterion == pytest.approx(r["varimax"][key]["criterion"], rel=1e-6)
-    assert pytest.approx(
-        np.array(r["varimax"][key]["loadings"]), abs=2e-3 * np.abs(rotated).max()
-    ) == rotated.T
+    assert (
+        pytest.approx(np.array(r["varimax"][key]["loadings"]), abs=2e-3 * np.abs(rotated).max()) == rotated.T
+    )
 
 
 @pytest.mark.parametrize(

@@ -52,8 +52,17 @@ def test_parallel_keeps_its_false_alarm_level(rows, columns, draws, monkeypatch)
     found = [
         dg.estimate(planted(seed, 0, rows, columns) * units, "parallel", seed=seed) for seed in range(400)
     ]
-    assert found[0].detail == f"{draws} draws"
+    assert found[0].detail == f"{draws} normal draws"
     assert 0.02 <= np.mean([estimate.value > 0 for estimate in found]) <= 0.08
+
+
+@pytest.mark.parametrize("null", ["permuted", "signs", "resampled"])
+@pytest.mark.parametrize("shape", [(400, 40), (30, 80)], ids=["tall", "wide"])
+def test_nulls_from_the_tables_own_values_are_near_the_normal_one(null, shape):
+    data = planted(0, 4, *shape)
+    normal, other = (dg.estimate(data, "parallel", scale="standard", null=name) for name in ("normal", null))
+    assert other.value == normal.value == 4
+    assert other.curve["noise_95"] == pytest.approx(normal.curve["noise_95"], rel=0.1)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(30, 3), (100, 10), (50, 50), (30, 300), (2000, 20)])

@@ -10,11 +10,14 @@ if TYPE_CHECKING:
     from dimgauge.api.analyze import analyze
     from dimgauge.api.autoencoder import linear_autoencoder
     from dimgauge.api.collinearity import collinearity
+    from dimgauge.api.compare import compare
     from dimgauge.api.denoise import denoise
     from dimgauge.api.estimate import estimate
     from dimgauge.api.fit import fit
     from dimgauge.api.load import load
     from dimgauge.api.model import Model
+    from dimgauge.api.predictor import Predictor
+    from dimgauge.api.regress import regress
     from dimgauge.core.errors import InputError
     from dimgauge.core.records import Estimate, Grid, Note
     from dimgauge.core.spectrum import Spectrum
@@ -25,11 +28,14 @@ _HOMES = {
     "analyze": "api.analyze",
     "Analysis": "api.analysis",
     "estimate": "api.estimate",
+    "compare": "api.compare",
     "fit": "api.fit",
     "linear_autoencoder": "api.autoencoder",
     "denoise": "api.denoise",
     "load": "api.load",
     "Model": "api.model",
+    "Predictor": "api.predictor",
+    "regress": "api.regress",
     "InputError": "core.errors",
     "Estimate": "core.records",
     "Grid": "core.records",

@@ -15,7 +15,9 @@ from dimgauge.core.version import VERSION
 from dimgauge.rules.shape import Shape
 
 if TYPE_CHECKING:
-    from dimgauge.api.collinearity import Relation
+    from dimgauge.methods.relation import Relation
+
+MOST_RELATIONS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,7 +158,7 @@ class Analysis(Result):
             "growth": self.growth,
             "test": self.test,
             "outliers": self.outliers,
-            "relations": [str(relation) for relation in self.relations],
+            "relations": [relation.to_dict() for relation in self.relations[:MOST_RELATIONS]],
             "loadings": self.interpretation.loadings(most=10),
             "reconstruction": self.reconstruction,
             "notes": self.notes,

@@ -48,6 +48,8 @@ def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options
         guess is wrong; and any scikit-learn estimator and scorer in place of the linear default.
     preserve, recall
         Keep "cosine", "dot" or "euclidean" neighbours, with this recall@10.
+    null, draws
+        The noise of parallel analysis: "normal", "permuted", "signs" or "resampled"; and how many draws.
     scale
         "auto", "center", "standard", "robust" or "raw".
     columns, exclude, weights, missing, robust, split, seed
@@ -84,7 +86,7 @@ def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options
         *study.cut_notes(count),
         *findings.on_sample_size(growth, count),
         *findings.on_curvature(study, estimates),
-        *findings.on_order(study, axes[: min(count, FEWEST_INTERPRETED)], estimates["held_out"]),
+        *findings.on_order(study, axes[: min(count, FEWEST_INTERPRETED)], count),
     )
     has_shape = spectrum.complete and spectrum.total_variance > 0
     return Analysis(
@@ -113,7 +115,7 @@ def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options
 def _all_estimates(study: Study, autoencoder: bool) -> dict[str, Estimate]:
     skipped = Estimate(
         None,
-        reason="it is slow, so it runs on request: autoencoder=",
+        reason="it is slow, so it runs only on request",
         name="autoencoder",
         question="nonlinear",
     )

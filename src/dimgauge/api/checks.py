@@ -131,6 +131,6 @@ def serial_correlation(study: Study, axes: Floats) -> float:
         float(np.sort(lagged / squares)[(len(axes) - 1) // 2]),
         float(lagged.sum() / squares.sum()),
     )
-    if typical > max(0.3, 3 / np.sqrt(len(scores))) or overall > max(0.6, 4 / np.sqrt(len(scores))):
+    if typical > max(0.35, 3 / np.sqrt(len(scores))) or overall > max(0.6, 4 / np.sqrt(len(scores))):
         return max(typical, overall)
     return 0.0

@@ -41,7 +41,10 @@ def held_out(study: Study) -> Estimate:
     curve = Grid(
         {"components": np.arange(len(errors)), "training": study.spectrum.errors, "held_out": errors}
     )
-    detail = f"{count} lose {percent(errors[count])} there, over {percent(error)} in {misses} of {len(lost)} splits"
+    detail = (
+        f"{count} lose {percent(errors[count])} there, "
+        f"over {percent(error)} in {misses} of {len(lost)} splits"
+    )
     value = least_within(errors, error)
     reason = f"even all components lose {percent(errors[-1])} on unseen rows" if value is None else None
     return Estimate(value, reason=reason, detail=detail, curve=curve)
@@ -50,7 +53,7 @@ def held_out(study: Study) -> Estimate:
 @rule("compression", "number of λ ≥ θ")
 def threshold(study: Study) -> int:
     if study.request.threshold is None:
-        raise DoesNotApply("no threshold suits all data, so it needs one: threshold=")
+        raise DoesNotApply("no threshold was given, and none suits all data")
     return study.spectrum.at_least(study.request.threshold)
 
 
@@ -81,12 +84,14 @@ def signal(study: Study) -> Estimate:
     return replace(estimate, detail=f"{estimate.detail}{sampled}")
 
 
-@rule("signal", "leading λ above the 95th percentile of independent normal columns")
+@rule("signal", "leading λ above the 95th percentile of independent columns")
 def parallel(study: Study) -> Estimate:
     band, spectrum = study.noise_band, study.spectrum
     curve = Grid({"component": np.arange(1, len(band.low) + 1), "noise_5": band.low, "noise_95": band.high})
     interval = band.count(spectrum, TOO_CLOSE), band.count(spectrum, -TOO_CLOSE)
-    return Estimate(band.count(spectrum), interval, detail=f"{band.draws} draws", curve=curve)
+    return Estimate(
+        band.count(spectrum), interval, detail=f"{band.draws} {study.request.null} draws", curve=curve
+    )
 
 
 @rule("signal", "m that best predicts each held-out cell from the rest of its row", resampled=True)
@@ -201,7 +206,7 @@ def task(study: Study) -> Estimate:
 @rule("task", "least m that keeps enough of each query's 10 nearest neighbours")
 def recall(study: Study) -> Estimate:
     if study.request.preserve is None:
-        raise DoesNotApply("it needs to know how neighbours are found: preserve=")
+        raise DoesNotApply("it needs preserve, to say how neighbours are found")
     from dimgauge.api.recall import recall_estimate
 
     return recall_estimate(study, study.request)

@@ -1,4 +1,4 @@
-"""Notes on what could change the answer. Each appears only when it applies, with the number that would change."""
+"""Notes on what could change the answer: only those that apply, each with the number that would change."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from dimgauge.api.study import Study
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.errors import DoesNotApply
 from dimgauge.core.records import Estimate, Grid, Note
-from dimgauge.core.spectrum import SLACK, least_within
+from dimgauge.core.spectrum import SLACK
 from dimgauge.core.words import SCALED, counted, listed, percent
 from dimgauge.methods.patches import curved_surface
 
@@ -51,18 +51,19 @@ def on_sample_size(growth: Grid | None, count: int) -> Iterator[Note]:
         yield Note("few_rows", message)
 
 
-def on_order(study: Study, axes: Floats, held_out: Estimate) -> Iterator[Note]:
+def on_order(study: Study, axes: Floats, count: int) -> Iterator[Note]:
     if study.options.split == "ordered" or not (correlation := serial_correlation(study, axes)):
         return
     message = (
-        f"The rows look like a time series, or are sorted: each correlates {correlation:.2f} with the one before. "
-        "If they are a series, random splits flatter the result; use split=ordered."
+        f"The rows look like a time series, or are sorted: each correlates {correlation:.2f} with the last. "
+        "For a series, use split=ordered."
     )
     with suppress(DoesNotApply):
-        lost = study.lost_in(study.trials_of(study.refitter(split="ordered"))).sum(axis=0)
-        needed = least_within(lost / lost[0], study.request.tolerance)
-        shown = ["more than all" if value is None else value for value in (needed, held_out.value)]
-        message += f" Later rows then need {shown[0]} components, against {shown[1]} for random ones."
+        later, random = study.lost_in(study.trials_of(study.refitter(split="ordered"))), study.lost
+        errors = [percent(lost[:, count].sum() / lost[:, 0].sum()) for lost in (later, random)]
+        message += (
+            f" Later rows lose {errors[0]} with {counted(count, 'component')}, random ones {errors[1]}."
+        )
     yield Note("time_series", message)
 
 

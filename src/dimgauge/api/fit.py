@@ -112,7 +112,8 @@ def _holding_signal(model: Model, patterns: np.ndarray, center: np.ndarray, nois
     order = np.argsort(-variances, kind="stable")
     message = (
         f"Plain components would hold only {held.mean():.0%} of the counted directions, so the components, "
-        "centre and eigenvalues are those of the signal fit, which evens out the noise and resists wild values."
+        "centre and eigenvalues are those of the signal fit, "
+        "which evens out the noise and resists wild values."
     )
     center = scaling.center if scaling.kind == "raw" else center
     return replace(

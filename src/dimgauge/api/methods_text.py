@@ -57,7 +57,8 @@ def methods_paragraph(study: Study, estimates: Mapping[str, Estimate]) -> str:
             else f"{held_out.value} were needed"
         )
         sentences += [
-            f"A jackknife over {design}{f', repeated {repeats} times,' * (repeats > 1)} gave a 95% interval of "
+            f"A jackknife over {design}{f', repeated {repeats} times,' * (repeats > 1)} gave a "
+            "95% interval of "
             f"{between(*effective.interval)} for its value on samples of this size.",
             f"On held-out folds, with centre and scale fitted to the training rows alone, {needed}.",
         ]

@@ -1,8 +1,7 @@
 """The options that calls share, declared once. Each with a `help` is also a flag of the command."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
-from functools import cache
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
 
@@ -16,6 +15,7 @@ from dimgauge.io.table import Reading
 Missing = Literal["ppca", "iterative", "mean", "drop", "error"]
 Robust = Literal["rows", "cells", "huber", "clip"]
 Geometry = Literal["cosine", "dot", "euclidean"]
+Null = Literal["normal", "permuted", "signs", "resampled"]
 TaskKind = Literal["classification", "regression"]
 
 DEFAULT_RECALL = 0.95
@@ -43,11 +43,11 @@ class Options(Reading):
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
         """Checked options, from a call's keyword arguments."""
-        known = _choices(cls)
+        known = cls.__dataclass_fields__
         for name, value in given.items():
             if name not in known:
                 raise InputError(f"there is no option {name!r}; {suggest(name, known)}")
-            choices, default = known[name]
+            choices, default = known[name].metadata.get("choices"), known[name].default
             if choices and not (value is default or (isinstance(value, str) and value in choices)):
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
         return cls(**given)
@@ -72,12 +72,16 @@ class Request(Options):
     recall: float | None = _option(
         None, f"The recall@10 to reach with --preserve.  [default: {DEFAULT_RECALL}]"
     )
+    null: Null = _option("normal", "The noise that parallel analysis compares with.", get_args(Null))
+    draws: int | None = _option(None, "How often it draws that noise.  [default: 100, fewer on wide data]")
     estimator: Any = None
     scorer: Any = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         Cut(self.tolerance, threshold=self.threshold)
+        if self.draws is not None and not (isinstance(self.draws, Integral) and 40 <= self.draws <= 100_000):
+            raise InputError(f"draws must be a whole number from 40 to 100,000, not {self.draws!r}")
         if self.recall is not None and not (isinstance(self.recall, Real) and 0 < self.recall <= 1):
             raise InputError(f"recall must be a share above 0 and at most 1, not {self.recall!r}")
         if self.recall is not None and self.preserve is None:
@@ -99,11 +103,6 @@ class Request(Options):
     def preserving_scale(self) -> Scale:
         """Moving the origin keeps distances, but neither angles nor dot products."""
         return "center" if self.preserve == "euclidean" else "raw"
-
-
-@cache
-def _choices(options: type[Options]) -> dict[str, tuple[tuple[str, ...], Any]]:
-    return {option.name: (option.metadata.get("choices", ()), option.default) for option in fields(options)}
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -19,7 +19,7 @@ from dimgauge.core.source import Block, sample_positions
 from dimgauge.core.spectrum import Spectrum
 from dimgauge.core.threads import in_threads
 from dimgauge.methods.held_out import lost_scatter
-from dimgauge.methods.parallel import NoiseBand, noise_band
+from dimgauge.methods.parallel import NoiseBand, normal_band, shuffled_band
 from dimgauge.methods.refit import Refitter, Trial
 from dimgauge.solvers.decomposition import Decomposition
 
@@ -33,6 +33,7 @@ Outcome = TypeVar("Outcome")
 # On a small table, the luck of one split into folds would show in the answers.
 SMALL_CELLS, SMALL_TABLE_SPLITS = 20_000, 5
 FEWEST_ROWS = 6
+MOST_SHUFFLED_CELLS = 20_000_000
 
 
 def fold_count(rows: Rows) -> int:
@@ -143,9 +144,15 @@ class Study(Dataset):
     def noise_band(self) -> NoiseBand:
         if self.scaling.kind == "raw":
             raise DoesNotApply("its null is for centred data")
-        length = self.varied.eigenvalues.size
+        length, request, source = self.varied.eigenvalues.size, self.request, self.rows.source
         with stage("Simulating noise"):
-            return noise_band(self.variance, self.count, length, self.options.seed)
+            if request.null == "normal":
+                return normal_band(self.variance, self.count, length, request.draws, request.seed)
+            if self.sample.weights is not None or source.rows * source.width > MOST_SHUFFLED_CELLS:
+                limit = f"unweighted tables of up to {MOST_SHUFFLED_CELLS:,} cells"
+                raise DoesNotApply(f"the {request.null} null is for {limit}; the normal one has no limit")
+            scaled = self.scaling.apply(source.take(np.arange(source.rows)).values)
+            return shuffled_band(scaled, request.null, length, request.draws, request.seed)
 
     @cached_property
     def signal(self) -> "Signal":
@@ -154,7 +161,7 @@ class Study(Dataset):
         # It has its own defence against gaps and wild values, and filled cells would echo the filler's rank.
         rows = self.rows.untreated or self.rows
         with stage("Counting components above the noise"):
-            return count_signal(getattr(rows, "observed", None) or rows.source, seed=self.options.seed)
+            return count_signal(rows.unfilled or rows.source, seed=self.options.seed)
 
     @cached_property
     def graph(self) -> "Graph":

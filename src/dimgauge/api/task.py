@@ -84,7 +84,7 @@ def sampled_target(study: Study, sampled: Indices) -> Target | None:
 def task_estimate(study: Study) -> Estimate:
     """The least m whose score is within one standard error of the best. The curve ends at all columns."""
     if study.rows.target is None:
-        raise DoesNotApply("it needs a column to predict: target=")
+        raise DoesNotApply("no target was given")
     target = sampled_target(study, study.refitters[0].sampled)
     assert target is not None
     _check(target)
@@ -165,7 +165,10 @@ def _weights_for_score(held: Labelled, target: Target, balanced: bool) -> Floats
 
 def _linear_scores(study: Study, pairs: Pairs, counts: Indices, target: Target) -> tuple[Floats, str]:
     if target.classes is None:
-        model, score = "R² of least squares", partial(least_squares_scores, variance=np.nanvar(target.values))
+        model, score = (
+            "R² of least squares",
+            partial(least_squares_scores, variance=float(np.nanvar(target.values))),
+        )
     else:
         model = "balanced accuracy of linear discriminants"
         score = partial(discriminant_scores, class_weights=_class_weights(target))

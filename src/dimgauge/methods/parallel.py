@@ -1,5 +1,6 @@
 """Horn's parallel analysis: the eigenvalues that independent columns would give by chance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,37 +30,70 @@ class NoiseBand:
         return leading_run(spectrum.eigenvalues > self.high * (1 + margin + 1e-9))
 
 
-def noise_band(variance: Floats, rows: float, length: int, seed: int) -> NoiseBand:
+def normal_band(variance: Floats, rows: float, length: int, draws: int | None, seed: int) -> NoiseBand:
     """The first `length` eigenvalues of `rows` normal rows, rescaled to exactly these column variances."""
-    freedom, unit = max(round(rows) - 1, 1), variance.max()
-    side = min(freedom, variance.size)
+    freedom, columns, unit = max(round(rows) - 1, 1), variance.size, variance.max()
+    side = min(freedom, columns)
     # Drawing a normal number costs about as much as 100 steps of the eigenvalue solver.
-    cost = side**3 + (side * variance.size * (100 + side / 8) if freedom < variance.size else 0)
-    draws = next((count for count in (DRAWS, *FEWER_DRAWS) if count * cost <= BUDGET), min(FEWER_DRAWS))
+    cost = side**3 + (side * columns * (100 + side / 8) if freedom < columns else 0)
+    draws = draws or next((n for n in (DRAWS, *FEWER_DRAWS) if n * cost <= BUDGET), min(FEWER_DRAWS))
 
-    def draw(batch: np.ndarray) -> Floats:
-        factors = _wishart_factors(
-            np.random.default_rng([seed, batch[0]]), batch.size, freedom, variance.size
-        )
+    def draw(rng: np.random.Generator, count: int) -> Floats:
+        factors = _wishart_factors(rng, count, freedom, columns)
         factors *= np.sqrt(variance / unit / np.einsum("dij,dij->dj", factors, factors))[:, None, :]
+        return factors
+
+    return _band(draw, side * columns, unit, length, draws, seed)
+
+
+def shuffled_band(scaled: Floats, null: str, length: int, draws: int | None, seed: int) -> NoiseBand:
+    """The same for the table's own columns, each "permuted", "resampled", or given random "signs"."""
+    rows, unit = len(scaled), np.abs(scaled).max()
+    values = scaled / unit / np.sqrt(rows - 1)
+
+    def draw(rng: np.random.Generator, count: int) -> Floats:
+        shape = (count, *values.shape)
+        if null == "permuted":
+            tables = rng.permuted(np.broadcast_to(values, shape), axis=1)
+        elif null == "signs":
+            tables = values * rng.choice([-1, 1], shape)
+        else:
+            tables = np.take_along_axis(values[None], rng.integers(0, rows, shape), axis=1)
+        tables -= tables.mean(axis=1, keepdims=True)
+        return tables.transpose(0, 2, 1) if rows > values.shape[1] else tables
+
+    return _band(draw, values.size, unit**2, length, draws or DRAWS, seed)
+
+
+def _band(
+    draw: Callable[[np.random.Generator, int], Floats],
+    cells: int,
+    unit: float,
+    length: int,
+    draws: int,
+    seed: int,
+) -> NoiseBand:
+    """`draw` gives a stack of matrices F, of so many `cells` each, whose F Fᵀ has null eigenvalues."""
+
+    def eigenvalues(batch: np.ndarray) -> Floats:
+        factors = draw(np.random.default_rng([seed, batch[0]]), batch.size)
         return np.linalg.eigvalsh(factors @ factors.transpose(0, 2, 1))[:, ::-1]
 
-    batches = np.array_split(np.arange(draws), min(draws, 1 + draws * side * variance.size // 200_000))
-    null = np.concatenate(list(in_threads(draw, batches) if draws > 3 else map(draw, batches)))
-    if draws == DRAWS:
-        # Noise exceeds the fifth largest of 100 draws with probability 5/101.
-        low, high = np.sort(null, axis=0)[[4, -5]]
+    batches = np.array_split(np.arange(draws), min(draws, 1 + draws * cells // 100_000))
+    null = np.concatenate(list(in_threads(eigenvalues, batches) if draws > 3 else map(eigenvalues, batches)))
+    if draws not in FEWER_DRAWS:
+        # Noise exceeds the k-th largest of n draws with probability k / (n + 1).
+        place = (draws + 1) // 20
+        low, high = np.sort(null, axis=0)[[place - 1, -place]]
     else:
         reach = FEWER_DRAWS[draws] * null.std(axis=0, ddof=1) * np.sqrt(1 + 1 / draws)
         low, high = null.mean(axis=0) - reach, null.mean(axis=0) + reach
-    padding = np.zeros(max(0, length - side))
-    return NoiseBand(
-        *(np.append(np.maximum(edge[:length], 0), padding) * unit for edge in (low, high)), draws
-    )
+    low, high = (np.pad(np.maximum(edge, 0), (0, length))[:length] * unit for edge in (low, high))
+    return NoiseBand(low, high, draws)
 
 
 def _wishart_factors(rng: np.random.Generator, draws: int, freedom: int, columns: int) -> Floats:
-    """Matrices F whose FᵀF is the scatter of normal rows. Bartlett's triangle stands for any number of them."""
+    """Matrices F whose FᵀF is the scatter of normal rows. Bartlett's triangle stands for any number."""
     if freedom < columns:
         return rng.standard_normal((draws, freedom, columns))
     factors = np.zeros((draws, columns, columns))

@@ -150,7 +150,8 @@ def _effective(analysis: Analysis) -> Answer:
     lines = [first, " · ".join(others)]
     if held_out.curve is not None and held_out.value != count:
         lines.append(
-            f"unseen rows need {'more than all' if held_out.value is None else held_out.value}: {held_out.detail}"
+            f"unseen rows need {'more than all' if held_out.value is None else held_out.value}: "
+            f"{held_out.detail}"
         )
     elif held_out.curve is not None:
         lines.append(f"holds on unseen rows: {held_out.detail}")
@@ -197,11 +198,15 @@ def _left_out(analysis: Analysis) -> str:
 
 def _treatment(analysis: Analysis) -> Iterator[Element]:
     choice, scale = analysis.choice, SCALED[analysis.settings["scale"]]
-    text = f"{counted(analysis.rows, 'row')} and {counted(len(analysis.columns), 'column')} were analysed, {scale}"
+    text = (
+        f"{counted(analysis.rows, 'row')} and {counted(len(analysis.columns), 'column')} were "
+        f"analysed, {scale}"
+    )
     text += f": {reason}." if (reason := _why_this_scale(analysis)) else "."
     if choice.other_dimension not in (None, analysis.kept):
         text += (
-            f" {SCALED[choice.other].capitalize()}, the dimension would be {choice.other_dimension:,}. That answers "
+            f" {SCALED[choice.other].capitalize()}, the dimension would be {choice.other_dimension:,}. "
+            "That answers "
             "another question, so compare dimensions only under the same preprocessing."
         )
     yield Text(text)

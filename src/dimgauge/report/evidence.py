@@ -37,14 +37,20 @@ def spectrum(analysis: Analysis, shape: str) -> Iterator[Element]:
     caption = "The variance along each component." + band * (analysis.estimates["parallel"].curve is not None)
     yield _figure(figures.scree, analysis, caption, half=has_signal)
     if has_signal:
-        caption = f"The spectrum once the noise is evened out, with the noise's edge; {analysis.estimates['signal'].detail}."
+        caption = (
+            "The spectrum once the noise is evened out, with the noise's edge; "
+            f"{analysis.estimates['signal'].detail}."
+        )
         yield _figure(figures.signal, analysis, caption, half=True)
 
 
 def errors(analysis: Analysis) -> Iterator[Element]:
     if not analysis.spectrum.total_variance:
         return
-    caption = "The share of the variance that is lost. Held-out rows had no part in the centre, the scale or the axes."
+    caption = (
+        "The share of the variance that is lost. Held-out rows had no part in the centre, "
+        "the scale or the axes."
+    )
     yield _figure(figures.errors, analysis, caption)
     held_out, lost = analysis.estimates["held_out"].curve, analysis.spectrum.errors
     curves = {"fitted rows": lost}
@@ -67,7 +73,8 @@ def errors(analysis: Analysis) -> Iterator[Element]:
     header = ("variance to keep", "components", *(f"lost on {name}" for name in curves))
     yield Listing(header, rows, "l" + "r" * (len(header) - 1), strong=[shares.index(round(chosen, 12))])
     yield Text(
-        "Variance kept is not accuracy, and a small eigenvalue is not proof of noise: what matters for a task can "
+        "Variance kept is not accuracy, and a small eigenvalue is not proof of noise: "
+        "what matters for a task can "
         "lie in a direction that is dropped here."
         + " Give a target to check that."
         * (analysis.settings["target"] is None),
@@ -77,7 +84,8 @@ def errors(analysis: Analysis) -> Iterator[Element]:
 
 def estimates(analysis: Analysis) -> Iterator[Element]:
     yield Text(
-        "These answer different questions, so they need not agree. The recommended one comes first in each group."
+        "These answer different questions, so they need not agree. "
+        "The recommended one comes first in each group."
     )
     for name, question in QUESTIONS.items():
         rows = [
@@ -94,7 +102,8 @@ def estimates(analysis: Analysis) -> Iterator[Element]:
         header = ("estimate", "value", "interval", "definition", "remark")
         yield Listing(header, rows, "lrrll", question.text, strong=[0], widths=(25, 7, 12, 28, 28))
     yield Text(
-        "λ₁ ≥ λ₂ ≥ … are the r eigenvalues and S is their sum; p is the number of columns, ε the tolerated error, "
+        "λ₁ ≥ λ₂ ≥ … are the r eigenvalues and S is their sum; p is the number of columns, "
+        "ε the tolerated error, "
         "θ the threshold, and β the shorter side of the table over the longer.",
         "quiet",
     )
@@ -104,12 +113,18 @@ def stability(analysis: Analysis) -> Iterator[Element]:
     if analysis.growth is None:
         return
     yield Text(
-        "The intervals of the effective dimension and the spread measures come from leaving out one fold at a time. "
-        f"Each is a 95% interval for the typical value on {analysis.rows:,} rows from this source. A sample spreads "
-        "its eigenvalues apart, so the value on endless rows can be higher; only the corrected participation ratio "
+        "The intervals of the effective dimension and the spread measures come from leaving out one "
+        "fold at a time. "
+        f"Each is a 95% interval for the typical value on {analysis.rows:,} rows from this source. "
+        "A sample spreads "
+        "its eigenvalues apart, so the value on endless rows can be higher; "
+        "only the corrected participation ratio "
         "estimates that."
     )
-    caption = "Answers on parts of the rows. A curve that still rises at its end means that more rows would raise the answer."
+    caption = (
+        "Answers on parts of the rows. "
+        "A curve that still rises at its end means that more rows would raise the answer."
+    )
     yield _figure(figures.growth, analysis, caption, height=2.6)
 
 
@@ -119,7 +134,10 @@ def loadings(analysis: Analysis) -> Iterator[Element]:
     shown = min(len(analysis.columns), figures.MOST_NAMES)
     caption = "Each column's correlation with each component. A component's sign is arbitrary."
     if shown < len(analysis.columns):
-        caption += f" These are the {shown} of {len(analysis.columns):,} columns that follow the components most closely."
+        caption += (
+            f" These are the {shown} of {len(analysis.columns):,} columns that follow the components "
+            "most closely."
+        )
     yield _figure(figures.loadings, analysis, caption, height=0.9 + 0.21 * shown)
     if shown < len(analysis.columns):
         yield _figure(
@@ -161,7 +179,8 @@ def scores(analysis: Analysis) -> Iterator[Element]:
 def task(analysis: Analysis) -> Iterator[Element]:
     if (estimate := analysis.estimates["task"]).curve:
         yield Text(
-            f"{counted(estimate.value or 0, 'component is', 'components are')} as good as the best, within a standard error. {_sentence(estimate.detail)}"
+            f"{counted(estimate.value or 0, 'component is', 'components are')} as good as the best, "
+            f"within a standard error. {_sentence(estimate.detail)}"
         )
         yield _figure(
             figures.task, analysis, "The score on held-out rows, with a band of one standard error."
@@ -178,12 +197,16 @@ def task(analysis: Analysis) -> Iterator[Element]:
 def curvature(analysis: Analysis) -> Iterator[Element]:
     if analysis.estimates["intrinsic"].curve:
         caption = (
-            "The dimension seen within neighbourhoods of each size. Noise inflates it in small ones and curvature "
-            "in large ones, so a level stretch is the best guide."
+            "The dimension seen within neighbourhoods of each size. "
+            "Noise inflates it in small ones, and curvature "
+            "and edges distort it in large ones, so a level stretch is the best guide."
         )
         yield _figure(figures.neighbourhoods, analysis, caption, height=2.6)
     if analysis.estimates["autoencoder"].curve:
-        caption = "Held-out error of a nonlinear autoencoder beside PCA's. The size of its code is not a linear dimension."
+        caption = (
+            "Held-out error of a nonlinear autoencoder beside PCA's. "
+            "The size of its code is not a linear dimension."
+        )
         yield _figure(figures.autoencoder, analysis, caption, height=2.6)
 
 

@@ -163,8 +163,8 @@ def neighbourhoods(analysis: Analysis, ax: "Axes") -> None:
     if (value := analysis.estimates["intrinsic"].value) is not None:
         ax.axhline(value, color=ORANGE, linewidth=1.2, label="intrinsic")
     ax.set(xscale="log", xlabel="neighbours", ylabel="dimension", ylim=(0, 1.12 * ax.get_ylim()[1]))
-    ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.xaxis.set_minor_formatter("")
+    ax.set_xticks(curve["neighbours"], [f"{count:,.0f}" for count in curve["neighbours"]])
+    ax.minorticks_off()
     ax.legend(loc="lower right", ncols=2)
 
 
