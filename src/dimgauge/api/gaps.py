@@ -39,7 +39,7 @@ def close_gaps(rows: Rows, options: Options) -> Rows:
     if empty_columns.all():
         raise InputError(f"{rows.table.name} has no values: every cell of its numeric columns is missing")
     if empty_columns.any():
-        rows = _with_columns(rows, np.flatnonzero(~empty_columns))
+        rows = with_columns(rows, np.flatnonzero(~empty_columns))
     if empty_rows.size:
         rows = _without_rows(rows, empty_rows, "empty_rows", "with no values")
     if (survey.by_column[~empty_columns] == empty_rows.size).all():
@@ -68,7 +68,7 @@ def _at(rows: Rows, cell: tuple[int, int], problem: str) -> InputError:
     return InputError(f"{rows.table.name}, data row {row}, column {rows.table.columns[cell[1]]!r}: {problem}")
 
 
-def _with_columns(rows: Rows, kept: Indices) -> Rows:
+def with_columns(rows: Rows, kept: Indices) -> Rows:
     """The table less its other columns, which are listed as empty."""
 
     def narrow(block: Block) -> Block:
