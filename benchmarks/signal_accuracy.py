@@ -1,6 +1,6 @@
 """The share of exact counts, kind by kind, for `signal` and every other rule.
 
-    python benchmarks/signal_accuracy.py [--per-kind 50] [--seed 2027] [planted] [other] [weak] [real]
+    python benchmarks/signal_accuracy.py [planted] [other] [weak] [real] [--per-kind 25] [--seed 2027]
 
 Each other rule is shown on whichever of centring and standardising suits it better over the suite.
 """
@@ -63,22 +63,22 @@ def count(table: np.ndarray, rule: str, scale: str) -> float | None:
     return dg.estimate(table, rule, scale=scale).value
 
 
-def score(title: str, cases: Cases) -> None:
+def score(title: str, cases: Cases, rules: list[str]) -> None:
     hits = defaultdict(lambda: defaultdict(list))
     for kind, table, rank in cases:
         hits["signal", ""][kind].append(dg.estimate(table, "signal").value == rank)
-        if np.isnan(table).any():  # filled once, as each rule would fill it
+        if rules and np.isnan(table).any():  # filled once, as each rule would fill it
             table = dg.fit(table).impute(table)
-        for rule in RULES:
+        for rule in rules:
             for scale in SCALES:
                 hits[rule, scale][kind].append(count(table, rule, scale) == rank)
     kinds = list(hits["signal", ""])
     for by_kind in hits.values():
         by_kind["**all**"] = [hit for kind in kinds for hit in by_kind[kind]]
-    best = [max((hits[rule, scale] for scale in SCALES), key=lambda h: sum(h["**all**"])) for rule in RULES]
+    best = [max((hits[rule, scale] for scale in SCALES), key=lambda h: sum(h["**all**"])) for rule in rules]
     columns = [hits["signal", ""], *best]
     rows = [[kind, *(f"{100 * np.mean(h[kind]):.0f}" for h in columns)] for kind in kinds]
-    show(title, [*rows, ["**all**", *(f"{100 * np.mean(h['**all**']):.1f}" for h in columns)]])
+    show(title, rules, [*rows, ["**all**", *(f"{100 * np.mean(h['**all**']):.1f}" for h in columns)]])
 
 
 def real(files: list[Path]) -> None:
@@ -95,11 +95,11 @@ def real(files: list[Path]) -> None:
         ours = dg.estimate(table, "signal")
         others = (str(count(table, rule, "standard")) for rule in RULES)
         rows.append([name, "{} ({} to {})".format(ours.value, *ours.interval), *others])
-    show("real tables", rows)
+    show("real tables", RULES, rows)
 
 
-def show(title: str, rows: list[list[str]]) -> None:
-    for row in [[title, "signal", *RULES], ["---"] * (len(RULES) + 2), *rows]:
+def show(title: str, rules: list[str], rows: list[list[str]]) -> None:
+    for row in [[title, "signal", *rules], ["---"] * (len(rules) + 2), *rows]:
         print("|", " | ".join(row), "|")
     print(flush=True)
 
@@ -108,12 +108,13 @@ if __name__ == "__main__":
     suites = {"planted": planted.cases, "other": other_kinds.cases, "weak": weak_cases}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=[*suites, "real"])
-    parser.add_argument("--per-kind", type=int, default=50)
+    parser.add_argument("--per-kind", type=int, default=25)
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--alone", action="store_true", help="skip the other rules")
     parser.add_argument("--csv", type=Path, nargs="*", default=[], help="more real tables")
     arguments = parser.parse_args()
     for suite in arguments.suites:
         if suite == "real":
             real(arguments.csv)
         else:
-            score(suite, suites[suite](arguments.per_kind, arguments.seed))
+            score(suite, suites[suite](arguments.per_kind, arguments.seed), [] if arguments.alone else RULES)

@@ -108,7 +108,7 @@ def count_signal(source: Source, *, seed: int) -> Signal:
     used, tall = sample.rows, last is not None and len(last.values) > len(last.alive)
     # With no floor the count is limited by the spectrum's shape, and more rows change nothing.
     if last and tall and used < source.rows and not blurred and levels.floors.reaches_noise(levels.count):
-        used, (fit, levels) = source.rows, last.refit(last.over(source), levels.noise)
+        used, (fit, levels) = source.rows, last.refit(last.over(source), levels)
     return _result(fit, levels, used, look, values, repeats * (last.weights if last else look.weights))
 
 
@@ -143,16 +143,20 @@ class _Round:
         values = self.values if blur is None else self.values + blur
         return Cloud.of(values, self.weights[tame], self.repeats[tame])
 
-    def refit(self, cloud: Cloud, guess: Floats | None = None) -> tuple[Fit, Levels]:
-        return _refit(self.fit, self.alive, cloud, np.ones(len(self.alive)) if guess is None else guess)
+    def refit(self, cloud: Cloud, sampled: Levels | None = None) -> tuple[Fit, Levels]:
+        guess, known = (sampled.noise, sampled.count) if sampled else (np.ones(len(self.alive)), None)
+        return _refit(self.fit, self.alive, cloud, fit_levels(cloud, guess, known))
 
     def over(self, source: Source) -> Cloud:
         """Every row of the source, cleaned in the same way."""
         size = max(CHUNK_CELLS // source.width, 4 * source.width)
+        # Weights tie skewed columns together by a few percent, which a very long table would resolve.
+        weighted = source.rows < 500 * source.width
+        trust = self.trust if weighted else replace(self.trust, unevenness=0.0)
 
         def measure(block: Block, start: int) -> Moments:
             mended = mend(block.values[start : start + size], self.fit)
-            weights = self.trust.weights(mended)
+            weights = trust.weights(mended)
             mended.values[weights == 0] = 0
             if block.weights is not None:
                 weights *= block.weights[start : start + size]
@@ -164,7 +168,7 @@ class _Round:
 
         moments = source.fold(measure_block).select(self.alive)
         mean_weight = self.weights @ self.repeats / self.repeats[self.weights > 0].sum()
-        return Cloud.of_moments(moments, moments.count / mean_weight)
+        return Cloud.of_moments(moments, moments.count / (mean_weight if weighted else 1))
 
 
 def _settled(levels: Levels) -> bool:
@@ -201,14 +205,13 @@ def _start(look: FirstLook, repeats: Floats) -> tuple[Fit, Levels] | None:
         if not derived and not cloud.wide:
             derived = spoiled_copies(_pick(look.values, columns), cloud.matrix / np.outer(spread, spread))
         if not derived:
-            return _refit(look.fit, columns, cloud, spread * equalise(*correlations))
+            return _refit(look.fit, columns, cloud, fit_levels(cloud, spread * equalise(*correlations)))
         columns = np.delete(columns, derived)
     return None
 
 
-def _refit(fit: Fit, kept: Indices, cloud: Cloud, guess: Floats) -> tuple[Fit, Levels]:
+def _refit(fit: Fit, kept: Indices, cloud: Cloud, levels: Levels) -> tuple[Fit, Levels]:
     """Improve on `fit`, given the cloud of rows that it whitened, on the `kept` ones of its columns."""
-    levels = fit_levels(cloud, guess)
     center, noise = fit.center[kept] + cloud.mean * fit.noise[kept], fit.noise[kept] * levels.noise
     dtype = np.float32 if levels.floors.eigenvalues[0] < FLOAT32_RANGE else np.float64
     columns, grain, samples = fit.columns[kept], fit.grain[kept], max(cloud.rows, len(kept))

@@ -76,16 +76,21 @@ def equalise(eigenvalues: Floats, axes: Floats) -> Floats:
     return np.asarray(np.sqrt(np.maximum(1 / resolvent - ridge, 1e-3 * ridge)))
 
 
-def fit_levels(cloud: Cloud, noise: Floats) -> Levels:
-    """Rescale columns until they have equal variance once the components are pressed down to the floor."""
+def fit_levels(cloud: Cloud, noise: Floats, known: int | None = None) -> Levels:
+    """Rescale columns until they have equal variance once the components are pressed down to the floor.
+
+    `known` is the count that `noise` came with, if it came from a sample. The first steps keep to it,
+    or the sample's error in one column's noise would pass for a component.
+    """
     width = len(noise)
     # With many columns each has little leverage, so steps are as exact as they are costly.
     steps = int(np.clip(3e8 / len(cloud.matrix) ** 3, 2, 20))
+    held = 0 if known is None else 4 if width < FEW_COLUMNS else 1
     while True:
         eigenvalues, axes = cloud.decompose(noise)
         floors = Floors.under(eigenvalues, cloud.rows, width)
         count = floors.count()
-        pressed = _press(floors, count)
+        pressed = np.full(known or 0, eigenvalues[known:].mean()) if held > 0 else _press(floors, count)
         fitted = len(pressed)
         axes, share, rest = axes[:fitted], pressed / eigenvalues[:fitted], eigenvalues[fitted:]
         unit = rest.mean() * len(eigenvalues) / width
@@ -96,8 +101,8 @@ def fit_levels(cloud: Cloud, noise: Floats) -> Levels:
         step -= step.mean()
         # A column that a component follows closely would otherwise be driven to no noise at all.
         step[(leverage > 0.9) & (step < 0)] = 0
-        steps -= 1
-        if steps == 0 or step.std() <= 0.05 * rest.std() / rest.mean() + 1e-6:
+        steps, held = steps - 1, held - 1
+        if held < 0 and (steps <= 0 or step.std() <= 0.05 * rest.std() / rest.mean() + 1e-6):
             floors = Floors.under(eigenvalues / unit, cloud.rows, width)
             return Levels(noise * np.sqrt(unit), floors, count, axes, share)
         noise = np.maximum(noise * np.sqrt(unit * np.exp(step)), np.sqrt(RESOLUTION * cloud.variance))

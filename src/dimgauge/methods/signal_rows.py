@@ -144,11 +144,14 @@ def _refill(rows: Floats, axes: Floats, loadings: Floats, limit: Floats) -> tupl
     kept = np.abs(rows) < FAR
     rows, filled = np.where(kept, rows, np.nan), np.where(kept, rows, 0)
     moving = np.arange(len(rows))
+    # The median of a few cells is often large by chance, and sparing such rows would tie columns together.
+    chance = 1 + 8 / rows.shape[1]
     for _ in range(12):
         given, before = rows[moving], filled[moving]
         fitted = before @ axes.T @ loadings
         residuals = np.abs(given - fitted)
-        kept[moving] = tame = residuals <= limit * _row_scales(residuals)
+        # One huge cell throws the whole row's fit, so the limit grows with the row's typical residual.
+        kept[moving] = tame = residuals <= limit * _row_scales(residuals / chance)
         filled[moving] = after = np.where(tame, given, fitted)
         moving = moving[np.abs(after - before).max(axis=1) > 0.2]
         if len(moving) == 0:
@@ -175,14 +178,15 @@ class Trust:
     @staticmethod
     def learn(rows: Mended, total_rows: int) -> "Trust":
         """Set the limits from a sample of a table with `total_rows` rows."""
-        size, scores = len(rows.scores), rows.scores.astype(np.float64)
+        (size, width), scores = rows.values.shape, rows.scores.astype(np.float64)
         few = min(max(FEW_ROWS, int(size * min(0.025, 2 / total_rows**0.5))), size // 8)
         unmixing = np.linalg.pinv(np.linalg.qr(scores, mode="r"))
         leverage = ((scores @ unmixing) ** 2).sum(axis=1)
         lower, upper = (max(float(_quantiles(rows.misfit[None], share)[0]), 0.25) for share in (0.25, 0.75))
         trust = Trust(
-            # Tukey's far fence, on a log scale.
-            max_misfit=upper * float(np.clip((upper / lower) ** 3, 2, WILD_ROW**2)),
+            # Tukey's far fence on a log scale, with room for two cells that are just short of wild.
+            max_misfit=upper * float(np.clip((upper / lower) ** 3, 2, WILD_ROW**2))
+            + 2 * WILD_CELL**2 / width,
             max_scores=WILD_SCORE * np.sort(np.abs(scores), axis=0)[-1 - few],
             max_leverage=max(1 / FEW_ROWS, WILD_ROW * _upper_quartile(leverage)),
             unmixing=unmixing,
