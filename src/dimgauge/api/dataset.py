@@ -17,6 +17,7 @@ from dimgauge.core.projection import Projection, fix_signs
 from dimgauge.core.records import Note
 from dimgauge.core.scaling import Scale, Scaling, resolve_scale
 from dimgauge.core.source import Block, sample_positions
+from dimgauge.core.sparse import used_shares
 from dimgauge.core.spectrum import Cut, Spectrum
 from dimgauge.solvers.choose import Solver, choose_solver, solve
 from dimgauge.solvers.covariance import TooRough
@@ -71,7 +72,13 @@ class Dataset:
 
     def _adopt(self, measured: Measured) -> None:
         self.measured, self.moments = measured, merge(measured.by_fold)
-        self.scaling = self.scaling_as(resolve_scale(self.options.scale, self.moments.variance))
+        kind, source = resolve_scale(self.options.scale, self.moments.variance), self.rows.source
+        if source.sparse and kind == "standard" and self.options.scale == "auto":
+            # A rare word's column has little variance, but not a unit of its own.
+            kind = resolve_scale(
+                "auto", self.moments.variance / np.maximum(used_shares(source), 1 / source.rows)
+            )
+        self.scaling = self.scaling_as(kind)
 
     def again(self, rows: Rows, plan: Plan, **changes: Any) -> "Dataset":
         """Another data set of already prepared rows, with some options changed."""

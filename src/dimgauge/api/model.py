@@ -9,17 +9,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dimgauge.api.dataset import Dataset
-from dimgauge.api.new_rows import completed, framed_like, gathered, put_back, refuse_cells, streamed
+from dimgauge.api.new_rows import (
+    completed,
+    framed_like,
+    gathered,
+    lazy_on_dask,
+    put_back,
+    refuse_cells,
+    streamed,
+)
 from dimgauge.api.result import Result
-from dimgauge.core.arrays import Array, Column, Floats, beside, is_sparse, namespace, to_numpy
+from dimgauge.core.arrays import Array, Column, Floats, beside, is_on_device, is_sparse, namespace, to_numpy
 from dimgauge.core.errors import InputError
 from dimgauge.core.projection import Projection
 from dimgauge.core.records import Note, plain
 from dimgauge.core.source import Block, Source
 from dimgauge.core.sparse import in_dense_pieces
 from dimgauge.core.spectrum import Spectrum
-from dimgauge.io import read
 from dimgauge.io.atomic import StrPath, check_output
+from dimgauge.io.read import read_like
 from dimgauge.io.table import Reading, Table
 
 if TYPE_CHECKING:
@@ -47,6 +55,8 @@ class Model(Result):
         How it was fitted, why each other column has no part in it, and what the user should know.
     whiten
         Whether scores are divided by their deviations. Those of a zero eigenvalue are then zero.
+    paths, width
+        The training data's files, and its number of columns with those that were left out.
 
     Examples
     --------
@@ -66,6 +76,7 @@ class Model(Result):
     notes: tuple[Note, ...]
     whiten: bool = False
     paths: tuple[Path, ...] = ()
+    width: int | None = None
 
     wording = "model"
 
@@ -83,7 +94,8 @@ class Model(Result):
             dataset.left_out,
             (*table.notes, *rows.notes),
             bool(whiten),
-            getattr(table, "paths", ()),
+            table.paths,
+            len(table.order),
         )
 
     @property
@@ -103,25 +115,28 @@ class Model(Result):
     def inputs(self) -> tuple[Path, ...]:
         return self.paths
 
+    @lazy_on_dask
     def transform(self, data: Any) -> Any:
         """The scores z Vᵀ, where z = (x − center) / scale. A frame's columns are PC1, PC2, ..."""
-        table = self._open(data)
+        table = self.open(data)
         scores = gathered(table.source, partial(self._scores, table), self.n_components)
         return framed_like(data, scores, self.score_names)
 
+    @lazy_on_dask
     def inverse_transform(self, scores: Any) -> Any:
         """The rows that these scores stand for, in `columns` and in their original units."""
         table = self._open_scores(scores)
         values = gathered(table.source, partial(self._restored, table), len(self.columns))
         return framed_like(scores, self._plus_origin(values), self.columns)
 
+    @lazy_on_dask
     def reconstruct(self, data: Any) -> Any:
         """`inverse_transform(transform(data))`: what the components keep of each row."""
 
         def there_and_back(block: Block) -> Array:
             return self._restored(table, Block(block.start, self._scores(table, block)))
 
-        table = self._open(data)
+        table = self.open(data)
         values = gathered(table.source, there_and_back, len(self.columns))
         return framed_like(data, self._plus_origin(values), self.columns)
 
@@ -130,10 +145,10 @@ class Model(Result):
 
         On the training rows it is `spectrum.errors[n_components]`.
         """
-        return float(self.error_curve(self._open(data))[-1])
+        return float(self.error_curve(self.open(data))[-1])
 
     def error_curve(self, table: Table) -> Floats:
-        """`error` for m = 0 … n_components, of a table that has this model's columns and origin."""
+        """`error` for m = 0 … n_components, of a table from `open`."""
         if table.source.rows == 0:
             raise InputError(f"{table.name} has no rows, so it has no error")
         # In the training rows' own size, so that the squares stay in range.
@@ -152,9 +167,10 @@ class Model(Result):
         lost = np.cumsum(parts[::-1])[::-1]
         return np.asarray(lost / (lost[0] or 1.0))
 
+    @lazy_on_dask
     def impute(self, data: Any) -> Any:
         """A copy of `data` with each missing cell predicted from its row, and all else untouched."""
-        table = self._open(data)
+        table = self.open(data)
         gaps = np.zeros(len(self.columns), bool)
 
         def complete(block: Block) -> Array:
@@ -162,7 +178,8 @@ class Model(Result):
             return np.array(completed(table, block, self._filler))
 
         values = gathered(in_dense_pieces(table.source), complete, len(self.columns))
-        return put_back(data, table, values, np.flatnonzero(gaps).tolist())
+        result = put_back(data, table, values, np.flatnonzero(gaps).tolist())
+        return beside(result, data) if is_on_device(data) else result
 
     def save(self, path: StrPath) -> None:
         """Write one .npz file, with no pickle in it, for `dimgauge.load`."""
@@ -185,8 +202,12 @@ class Model(Result):
             "notes": plain(self.notes),
         }
 
+    def open(self, data: Any, reading: Reading = GUESSED) -> Table:
+        """New rows as a table with this model's columns and origin."""
+        return read_like(data, self.columns, self.origin, reading, width=self.width)
+
     def output(self, table: Table) -> "Output":
-        """The scores of a table that has this model's columns and origin, computed as they are written."""
+        """The scores of a table from `open`, computed as they are written."""
         from dimgauge.io.write import Output
 
         scores = streamed(table.source, partial(self._scores, table), self.n_components)
@@ -211,15 +232,10 @@ class Model(Result):
 
         return self.factors or Factors.of(self.projection, self.spectrum)
 
-    def _open(self, data: Any) -> Table:
-        if not hasattr(read, "read_like"):
-            return read.read_table(data, GUESSED)
-        return read.read_like(data, self.columns, self.origin)
-
     def _open_scores(self, scores: Any, reading: Reading = GUESSED) -> Table:
         if self.n_components == 0 and len(shape := np.shape(scores)) == 2:
             return Table(Source.of(np.zeros((shape[0], 0))), (), "the scores")
-        return read.read_like(scores, self.score_names, None, reading)
+        return read_like(scores, self.score_names, None, reading)
 
     def _scores(self, table: Table, block: Block) -> Array:
         # A missing or infinite cell spreads to its row's scores, which are fewer to check.

@@ -1,12 +1,14 @@
 """Running a fitted model over new rows, and handing the result back as the kind of thing that came in."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from dimgauge.core.arrays import Array, Column, Floats
+from dimgauge.api.rows import Rows
+from dimgauge.core.arrays import Array, Column, Floats, is_dask
 from dimgauge.core.errors import InputError
 from dimgauge.core.source import Block, Source
 from dimgauge.io.table import Table
@@ -19,6 +21,20 @@ Work: TypeAlias = Callable[[Block], Array]
 
 PIECE_CELLS = 1 << 16
 PIECE_ROWS = 512
+
+
+def lazy_on_dask(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a method that works row by row give a Dask array or frame for one, with nothing computed."""
+
+    @wraps(method)
+    def dispatch(model: Any, *given: Any, **named: Any) -> Any:
+        if not any(map(is_dask, (*given, *named.values()))):
+            return method(model, *given, **named)
+        from dimgauge.io.dask import lazily
+
+        return lazily(partial(dispatch, model), *given, *named.values())
+
+    return dispatch
 
 
 def streamed(source: Source, work: Work, width: int) -> Source:
@@ -48,6 +64,17 @@ def gathered(source: Source, work: Work, width: int) -> Array:
     return results
 
 
+def with_columns(table: Table, columns: tuple[Column, ...]) -> Table:
+    """The training table as its model knows it: less the columns that turned out to have no values."""
+    if table.columns == columns:
+        return table
+    from dimgauge.api.gaps import _with_columns
+
+    wanted = set(columns)
+    kept = np.flatnonzero([column in wanted for column in table.columns])
+    return _with_columns(Rows(table, table.source), kept).table
+
+
 def completed(table: Table, block: Block, factors: "Factors") -> Floats:
     """The block's rows with their missing cells filled. An infinite cell is refused."""
     values = block.dense()
@@ -63,7 +90,7 @@ def refuse_cells(table: Table, block: Block, bad: Any, problem: str) -> None:
     if bad.any():
         row, column = np.argwhere(bad)[0]
         raise InputError(
-            f"{table.name}, data row {block.start + row + 1}, column {table.columns[column]!r}: {problem}"
+            f"{table.place(block.start + int(row))}, column {table.columns[column]!r}: {problem}"
         )
 
 
@@ -86,39 +113,51 @@ def put_back(data: Any, table: Table, values: Floats, changed: Sequence[int]) ->
 
     A file gives a Polars frame, or an array if its columns have no names.
     """
-    place = {column: position for position, column in enumerate(table.order)}
-    places = [place[column] for column in table.columns]
     true = values if table.origin is None else values + table.origin
-    if _is_pandas(data):
-        result = data.copy()
-        for index in changed:
-            single = str(data.dtypes.iloc[places[index]]).lower() == "float32"
-            result.isetitem(places[index], true[:, index].astype(np.float32 if single else true.dtype))
-        return result
-    if (frame := _other_frame(data)) is not None:
-        import narwhals as nw
-
-        names, schema = [frame.columns[position] for position in places], frame.schema
-        series = [
-            nw.new_series(
-                names[index],
-                true[:, index],
-                nw.Float32 if schema[names[index]] == nw.Float32 else nw.Float64,
-                backend=frame.implementation,
-            )
-            for index in changed
-        ]
-        return frame.with_columns(series).to_native()
-    if not table.paths and len(changed) == 0 and type(data) is np.ndarray:
+    frame = data if _is_pandas(data) else _other_frame(data)
+    if frame is not None and len(frame.columns) == len(table.order):
+        place = {column: position for position, column in enumerate(table.order)}
+        columns = {place[table.columns[index]]: true[:, index] for index in changed}
+        return _pandas_with(data, columns) if frame is data else _other_with(frame, columns)
+    if type(data) is np.ndarray and not changed:
         return data.copy()
-    if table.order == table.columns and (not table.paths or isinstance(table.columns[0], int)):
-        return true
+    named = isinstance(table.columns[0], str)
+    if table.order == table.columns and not named:
+        return true.reshape(data.shape) if isinstance(data, np.ndarray) else true
     import polars as pl
 
     from dimgauge.io.write import Output
 
     whole = pl.concat(Output.restored(table, Source.of(values)).frames())
-    return whole if table.paths and isinstance(table.columns[0], str) else whole.to_numpy()
+    if frame is None:
+        return whole if named else whole.to_numpy()
+    # A column of lists was read as many columns, and comes back as those.
+    if frame is data:
+        return sys.modules["pandas"].DataFrame({each.name: each.to_numpy() for each in whole}, data.index)
+    return whole if isinstance(data, pl.DataFrame) else whole.to_arrow()
+
+
+def _pandas_with(frame: Any, columns: Mapping[int, Floats]) -> Any:
+    """The columns are joined at once, since setting them one by one takes time quadratic in their number."""
+    pandas, dtypes = sys.modules["pandas"], frame.dtypes.tolist()
+    single = [position for position in columns if str(dtypes[position]).lower().startswith("float32")]
+    new = {**columns, **{position: columns[position].astype(np.float32) for position in single}}
+    kept = [position for position in range(len(dtypes)) if position not in columns]
+    joined = pandas.concat([frame.iloc[:, kept], pandas.DataFrame(new, frame.index)], axis=1)
+    return joined.iloc[:, np.argsort([*kept, *new])].set_axis(frame.columns, axis=1)
+
+
+def _other_with(frame: Any, columns: Mapping[int, Floats]) -> Any:
+    import narwhals as nw
+
+    names, dtypes, backend = frame.columns, frame.schema.dtypes(), frame.implementation
+    series = [
+        nw.new_series(
+            names[at], cells, nw.Float32 if dtypes[at] == nw.Float32 else nw.Float64, backend=backend
+        )
+        for at, cells in columns.items()
+    ]
+    return frame.with_columns(series).to_native()
 
 
 def _is_pandas(data: Any) -> bool:

@@ -17,7 +17,16 @@ EPS = float(np.finfo(np.float64).eps)
 
 
 def is_sparse(array: object) -> bool:
-    return hasattr(array, "tocsr") and hasattr(array, "nnz")
+    return hasattr(type(array), "tocsr")
+
+
+def is_dask(data: object) -> bool:
+    return hasattr(type(data), "__dask_graph__") and hasattr(type(data), "to_delayed")
+
+
+def is_on_device(data: object) -> bool:
+    """Whether `data` is an array of another library than NumPy, with a device of its own."""
+    return not isinstance(data, np.ndarray) and hasattr(data, "__dlpack__") and hasattr(data, "device")
 
 
 def on_host(array: Array) -> bool:

@@ -59,16 +59,10 @@ def in_dense_pieces(source: Source) -> Source:
     return replace(source, read=read, sparse=False, stored=None) if source.sparse else source
 
 
-def unit_sizes(source: Source) -> Floats:
-    """The mean square of each sparse column's stored cells.
+def used_shares(source: Source) -> Floats:
+    """The share of each sparse column's cells that are not zero."""
 
-    It tells a column's unit. The variance does not, since it also falls with the share of zeros.
-    """
+    def count(block: Block) -> Floats:
+        return np.bincount(block.values.indices, block.values.data != 0, source.width).astype(np.float64)
 
-    def measure(block: Block) -> Floats:
-        columns, cells = block.values.indices, block.values.data.astype(np.float64, copy=False)
-        sums = [np.bincount(columns, weights, source.width) for weights in (cells**2, cells != 0)]
-        return np.stack(sums)
-
-    squares, count = source.fold(measure)
-    return np.asarray(squares / np.maximum(count, 1))
+    return source.fold(count) / source.rows

@@ -100,10 +100,8 @@ def _one(opened: Opened, position: Mapping[Column, int], name: Any, option: str)
     if str(name) in position:
         return str(name)
     width = len(opened.columns)
-    if (
-        (isinstance(name, Integral)
-        and not isinstance(name, bool))
-        or (not opened.named and str(name).isdecimal())
+    if (isinstance(name, Integral) and not isinstance(name, bool)) or (
+        not opened.named and str(name).isdecimal()
     ):
         if -width <= int(name) < width:
             return opened.columns[int(name)]
@@ -122,6 +120,8 @@ def _one(opened: Opened, position: Mapping[Column, int], name: Any, option: str)
 
 def source_of(opened: Opened, positions: Sequence[int], origin: Floats | None = None) -> Source:
     """The columns at `positions`, as floats."""
+    if opened.native:
+        return opened.native(positions, origin)
     precision = opened.precision[..., positions]
     dtype = np.float32 if origin is None and precision.min() > EPS else np.float64
     read = partial(_blocks, np.array(positions), dtype, origin)
@@ -157,8 +157,8 @@ def _join(blocks: Sequence[Block]) -> Block:
 
 def _numbers(opened: Opened, position: int) -> Floats:
     # A copy, since a view would keep each whole batch alive.
-    columns = (block.values[:, 0].astype(np.float64) for block in source_of(opened, [position]).blocks())
-    return np.concatenate(list(columns))
+    source = source_of(opened, [position])
+    return np.concatenate(source.fold(lambda block: [block.dense()[:, 0].astype(np.float64)]))
 
 
 def _labels(opened: Opened, position: int) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from dimgauge.io.spool import no_room
 
 COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 TABLE_NAME = re.compile(
-    r"(?i)(?![._~]|readme|licen[cs]e).*\.(csv|tsv|txt|dat|jsonl|ndjson|parquet|pq|arrow|feather|ipc|npy|npz|"
+    r"(?i)(?![._~]|readme|licen[cs]e).*\.(csv|tsv|txt|dat|jsonl|ndjson|parquet|pq|arrow|feather|ipc|npy|npz|mtx|"
     r"xlsx?|xlsm|xlsb|ods)(\.(gz|bz2|xz))?"
 )
 

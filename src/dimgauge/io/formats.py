@@ -16,6 +16,7 @@ SIGNATURES = {
     b"ARROW1": "arrow",
     b"\xff\xff\xff\xff": "arrow stream",
     b"\xd0\xcf\x11\xe0": "workbook",
+    b"%%MatrixMarket": "matrix market",
     b"PK\x03\x04": "zip",
 }
 UNSUPPORTED = {
@@ -66,6 +67,10 @@ def open_file(file: File, reading: Reading, spool: Spool) -> Opened:
         raise InputError(
             f"{file.name} is not a workbook or an .npz file, so it has no sheet {reading.sheet!r}"
         )
+    if kind in ("matrix market", "sparse npz"):
+        from dimgauge.io.sparse import open_sparse_file
+
+        return open_sparse_file(file, kind, reading)
     if kind in ("npy", "npz"):
         from dimgauge.io import npy
 
@@ -101,6 +106,8 @@ def _inside_zip(file: File) -> tuple[File, str]:
         members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         if any(name.startswith("xl/") or name == "content.xml" for name in members):
             return file, "workbook"
+        if {"format.npy", "shape.npy", "data.npy"} <= set(members):
+            return file, "sparse npz"
         if any(name.endswith(".npy") for name in members):
             return file, "npz"
         if len(members) == 1:

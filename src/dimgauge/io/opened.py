@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.records import Note
-from dimgauge.core.source import spans
+from dimgauge.core.source import Source, spans
 from dimgauge.core.words import listed
 from dimgauge.io.strips import Strips, precisions
 from dimgauge.io.table import place_of
@@ -46,6 +46,9 @@ class Opened:
         Reads all the rows from the file once more, for a machine that does not have `parts`.
     guess
         Whether a column's values may mark it as a row counter. They never do in a bare array.
+    native
+        Gives the columns at some positions, less an origin, where rows must keep their own storage:
+        sparse, on a device, or on other machines.
     """
 
     name: str
@@ -61,6 +64,7 @@ class Opened:
     line: Callable[[int], str] | None = None
     again: Part | None = None
     guess: bool = True
+    native: Callable[[Sequence[int], Floats | None], Source] | None = None
 
     @property
     def named(self) -> bool:

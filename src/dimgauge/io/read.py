@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dimgauge.core.arrays import Column, Floats
+from dimgauge.core.arrays import Column, Floats, is_dask, is_on_device, is_sparse
 from dimgauge.core.errors import InputError
 from dimgauge.core.progress import stage
 from dimgauge.core.source import Source
@@ -49,6 +49,8 @@ def read_like(
         data = data if isinstance(data[0], Mapping) else [data]
     elif isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.names is None:
         data = data[None, :]
+    elif (is_sparse(data) or is_on_device(data)) and data.ndim == 1:
+        data = data.reshape(1, -1) if is_sparse(data) else data[None, :]
     named = isinstance(columns[0], str)
     if origin is None and not aside and _is_ready(data, reading) and data.shape[1] == len(columns):
         table = _as_it_is(data)
@@ -104,7 +106,7 @@ def _is_ready(data: Any, reading: Reading) -> bool:
         and data.shape[1] > 0
         and reading.columns is None
         and reading.exclude is None
-        and not reading.transpose
+        and not (reading.transpose or reading.scheduler)
     )
 
 
@@ -118,6 +120,20 @@ def _open(data: Any, paths: list[Path], reading: Reading) -> Opened:
         raise InputError(f"the decimal mark must be '.' or ',', not {reading.decimal!r}")
     if names_files(data):
         return _open_files(data, paths, reading)
+    if is_dask(data):
+        from dimgauge.io.dask import open_dask
+
+        return open_dask(data, reading)
+    if reading.scheduler is not None:
+        raise InputError("scheduler is for files and Dask collections; leave it out for data in memory")
+    if is_sparse(data):
+        from dimgauge.io.sparse import open_sparse
+
+        return open_sparse(data, reading)
+    if is_on_device(data):
+        from dimgauge.io.device import open_device
+
+        return open_device(data, reading)
     if reading.transpose and isinstance(data, np.ndarray) and data.ndim == 2:
         return open_array(data.T, reading)
     opened = _open_in_memory(data, reading)
@@ -133,13 +149,25 @@ def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
     from dimgauge.io.shards import joined
 
     files, spool, shards = files_of(data, paths), Spool(), []
+    name = (
+        os.fspath(data)
+        if isinstance(data, str | os.PathLike)
+        else f"{files[0].name} and {len(files) - 1:,} more"
+    )
+    if reading.scheduler is not None:
+        from dimgauge.io.remote import open_remote_files
+
+        return open_remote_files(name if len(files) > 1 else files[0].name, files, reading)
     for number, file in enumerate(files, 1):
         with stage(f"Reading {file.name}" + (f" ({number} of {len(files)})" if len(files) > 1 else "")):
             shards.append(open_file(file, reading, spool))
     if len(shards) == 1:
         return shards[0]
-    several = isinstance(data, list | tuple)
-    return joined(shards, f"{files[0].name} and {len(files) - 1:,} more" if several else os.fspath(data))
+    if any(shard.native for shard in shards):
+        from dimgauge.io.sparse import stacked
+
+        return stacked(shards, joined(shards, name))
+    return joined(shards, name)
 
 
 def _open_in_memory(data: Any, reading: Reading) -> Opened:

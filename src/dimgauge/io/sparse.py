@@ -1,18 +1,54 @@
 """SciPy sparse matrices, and the files that hold them."""
 
-import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dimgauge.core.errors import InputError
+from dimgauge.core.arrays import is_sparse
 from dimgauge.core.source import BLOCK_CELLS, Block, Source
 from dimgauge.core.threads import thread_count
+from dimgauge.io.arrays import check_table, open_array
+from dimgauge.io.files import File
+from dimgauge.io.native import open_native
+from dimgauge.io.opened import Opened
+from dimgauge.io.table import Reading
 
 
-def sparse_source(matrix: Any) -> Source:
+def open_sparse(matrix: Any, reading: Reading, name: str = "the sparse matrix") -> Opened:
+    check_table(matrix.shape, matrix.dtype, name)
+    return open_native(name, _source(matrix.T if reading.transpose else matrix))
+
+
+def open_sparse_file(file: File, kind: str, reading: Reading) -> Opened:
+    """Open a Matrix Market file, or an .npz file that `scipy.sparse.save_npz` wrote."""
+    from scipy.io import mmread
+    from scipy.sparse import load_npz
+
+    with file.refusing_damage():
+        matrix = load_npz(file.path) if kind == "sparse npz" else mmread(file.path, spmatrix=False)
+        # SciPy's products trust the indices, so a damaged file would crash them.
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+    if is_sparse(matrix):
+        return open_sparse(matrix, reading, file.name)
+    return open_array(matrix.T if reading.transpose else matrix, reading, file.name)
+
+
+def stacked(shards: Sequence[Opened], joined: Opened) -> Opened:
+    """`joined` with its rows kept sparse, if all its shards are sparse."""
+    from scipy.sparse import vstack
+
+    sources = [shard.native(range(len(shard.columns)), None) for shard in shards if shard.native]
+    if len(sources) < len(shards):
+        return replace(joined, native=None)
+    matrix = vstack([source.whole().values for source in sources], format="csr")
+    return replace(joined, native=open_sparse(matrix, Reading()).native)
+
+
+def _source(matrix: Any) -> Source:
     """The rows of a real two-dimensional matrix of any format. Duplicate entries are added, as in SciPy."""
     from scipy.sparse import csr_array
 
@@ -24,7 +60,9 @@ def sparse_source(matrix: Any) -> Source:
         values.sum_duplicates()
     blocks = [Block(low, values[low:high]) for low, high in pairwise(_edges(values))]
     precision = float(np.finfo(values.dtype).eps)
-    return Source(*values.shape, blocks, lambda block: [block], precision, sparse=True, stored=Block(0, values))
+    return Source(
+        *values.shape, blocks, lambda block: [block], precision, sparse=True, stored=Block(0, values)
+    )
 
 
 def _edges(values: Any) -> list[int]:
@@ -35,29 +73,3 @@ def _edges(values: Any) -> list[int]:
         count += -count % thread_count()
     inner = np.searchsorted(values.indptr, np.arange(1, count) * values.nnz // count)
     return [0, *np.unique(inner[(inner > 0) & (inner < rows)]).tolist(), rows]
-
-
-def is_sparse_file(path: Path) -> bool:
-    """Whether this is a Matrix Market file, or an .npz file that `scipy.sparse.save_npz` wrote."""
-    name = path.name.lower()
-    if name.endswith(".npz") and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            return {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist())
-    return name.endswith((".mtx", ".mtx.gz", ".mtx.bz2"))
-
-
-def load_sparse(path: Path) -> Any:
-    """The matrix in such a file. Matrix Market's array layout gives a dense one."""
-    from scipy.io import mmread
-    from scipy.sparse import load_npz
-
-    try:
-        if path.suffix.lower() != ".npz":
-            return mmread(path, spmatrix=False)
-        matrix = load_npz(path)
-        # SciPy's products trust the indices, so a damaged file would crash them.
-        if hasattr(matrix, "check_format"):
-            matrix.check_format(full_check=True)
-    except Exception as error:  # The parsers raise many kinds, down to zlib's.
-        raise InputError(f"{path} cannot be read as a sparse matrix ({error}); write it again") from None
-    return matrix

@@ -29,6 +29,9 @@ class Reading:
     encoding: str | None = field(default=None, metadata={"help": "The text encoding, such as cp1251."})
     header: bool | None = field(default=None, metadata={"help": "Whether the first row holds column names."})
     transpose: bool = field(default=False, metadata={"help": "The objects are in columns, not rows."})
+    scheduler: str | None = field(
+        default=None, metadata={"help": "The address of a Dask scheduler whose workers read the files."}
+    )
 
 
 @dataclass(frozen=True, eq=False)

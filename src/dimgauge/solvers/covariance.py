@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from dimgauge.core.arrays import EPS, Floats, beside, to_numpy
+from dimgauge.core.arrays import EPS, Floats, to_numpy
 from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scaling
 from dimgauge.core.source import Block, Source
+from dimgauge.core.sparse import centred_product, in_dense_pieces
 from dimgauge.solvers.decomposition import Decomposition, eigenpairs, whole_spectrum
 from dimgauge.solvers.small_end import in_doubt, is_graded, refine
 
@@ -68,12 +69,14 @@ def solve_covariance(
 
 def _scatter_along(basis: Floats, source: Source, scaling: Scaling, moments: Moments) -> Floats:
     def measure(block: Block) -> Moments:
-        scores = scaling.apply(block.values) @ beside(basis.T, block.values)
+        scores = centred_product(block.values, scaling.center, encoder)
         return Moments.of(Block(block.start, scores * magnify, block.weights))
 
+    encoder = (scaling.widen(basis) / scaling.scale).T
     # Rounding errors of very small data would underflow when squared.
     magnify = 1 / float(np.abs(basis * np.sqrt(moments.variance / scaling.scale**2)[scaling.varying]).max())
-    along = source.fold(measure)
+    # Scores are dense, so many of them take as much room as dense rows.
+    along = (in_dense_pieces(source) if 8 * len(basis) > source.width else source).fold(measure)
     # About the scores' own mean where the centre is the mean, so that its rounding adds nothing.
     scatter = along.scatter if scaling.kind in ("center", "standard") else along.about(np.zeros(len(basis)))
     return to_numpy(scatter) / magnify / magnify

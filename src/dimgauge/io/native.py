@@ -1,0 +1,54 @@
+"""Opening arrays whose rows must keep their own storage: sparse ones, and those on a device."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dimgauge.core.arrays import Floats, take_columns
+from dimgauge.core.source import Source
+from dimgauge.core.sparse import in_dense_pieces, subtract
+from dimgauge.io.opened import Opened
+from dimgauge.io.strips import Strips
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def open_native(name: str, whole: Source) -> Opened:
+    """The unnamed columns of `whole`."""
+
+    def strips() -> Iterator[tuple[int, Strips]]:
+        # The first row comes alone, since it is usually all that is wanted of these.
+        first = whole.stored or next(whole.blocks())
+        yield 0, [first.pick(np.arange(min(1, whole.rows))).dense()]
+        for block in in_dense_pieces(whole).blocks():
+            yield max(block.start, 1), [block.dense()[block.start == 0 :]]
+
+    def written(positions: Sequence[int]) -> "Iterator[pl.DataFrame]":
+        import polars as pl
+
+        for block in in_dense_pieces(_narrowed(whole, positions, None)).blocks():
+            yield pl.from_numpy(block.dense(), [*map(str, positions)], orient="row")
+
+    return Opened(
+        name,
+        tuple(range(whole.width)),
+        whole.rows,
+        [strips],
+        np.full(whole.width, whole.precision),
+        written,
+        guess=False,
+        native=partial(_narrowed, whole),
+    )
+
+
+def _narrowed(source: Source, positions: Sequence[int], origin: Floats | None) -> Source:
+    chosen = np.array(positions)
+    if not np.array_equal(chosen, np.arange(source.width)):
+        source = source.map(lambda b: replace(b, values=take_columns(b.values, chosen)), width=chosen.size)
+    if origin is not None:
+        source = source.map(lambda block: replace(block, values=subtract(block.values, origin)))
+    return source
