@@ -59,10 +59,10 @@ def test_parallel_keeps_its_false_alarm_level(rows, columns, draws, monkeypatch)
 @pytest.mark.parametrize("null", ["permuted", "signs", "resampled"])
 @pytest.mark.parametrize("shape", [(400, 40), (30, 80)], ids=["tall", "wide"])
 def test_nulls_from_the_tables_own_values_are_near_the_normal_one(null, shape):
-    data = planted(0, 4, *shape)
-    normal, other = (dg.estimate(data, "parallel", scale="standard", null=name) for name in ("normal", null))
-    assert other.value == normal.value == 4
-    assert other.curve["noise_95"] == pytest.approx(normal.curve["noise_95"], rel=0.1)
+    noise = planted(0, 0, *shape)
+    normal, other = (dg.estimate(noise, "parallel", null=name).curve["noise_95"] for name in ("normal", null))
+    assert other == pytest.approx(normal, rel=0.1)
+    assert dg.estimate(planted(0, 4, *shape), "parallel", null=null).value == 4
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(30, 3), (100, 10), (50, 50), (30, 300), (2000, 20)])

@@ -35,6 +35,7 @@ SOLVERS = {
 def methods_paragraph(study: Study, estimates: Mapping[str, Estimate]) -> str:
     options, error, solver = study.options, study.request.tolerance, study.decomposition.solver
     effective, held_out, signal = estimates["effective"], estimates["held_out"], estimates["signal"]
+    dimension = f"over {study.spectrum.eigenvalues.size}" if effective.value is None else effective.value
     codes = {note.code: note.message for note in study.rows.notes}
     sentences = [
         f"We analysed {counted(study.rows.source.rows, 'row')} of {counted(study.width, 'numeric column')} "
@@ -46,7 +47,7 @@ def methods_paragraph(study: Study, estimates: Mapping[str, Estimate]) -> str:
         f"{SOLVERS.get(solver.split(',')[0], f'the {solver} solver')}.",
         "The effective dimension was defined as the least number of components whose relative squared "
         f"reconstruction error is at most {error:g} ({percent(1 - error)} of the variance kept), "
-        f"and was {f'over {study.spectrum.eigenvalues.size}' if effective.value is None else effective.value}.",
+        f"and was {dimension}.",
     ]
     if effective.interval and held_out.curve:
         folds, repeats = study.refitters[0].folds, len(study.refitters)
