@@ -21,6 +21,7 @@ from dimgauge.core.memory import require_memory
 from dimgauge.core.moments import Moments
 from dimgauge.core.projection import Projection, fix_signs
 from dimgauge.core.scaling import Scaling, resolve_scale
+from dimgauge.core.source import Block
 from dimgauge.core.spectrum import Cut, Spectrum
 from dimgauge.io.read import read_table
 from dimgauge.methods.likelihood import Normal
@@ -101,6 +102,15 @@ class Fitted:
 
 
 def fit_at_once(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
+    """A column with no values is fitted as zeros, so that every column has its loadings."""
+    fitted = _fit(values, weights, wanted)
+    if len(fitted.model.columns) == values.shape[1]:
+        return fitted
+    used = np.isin(np.arange(values.shape[1]), fitted.model.columns)
+    return _fit(np.where(used, Block(0, values).dense(), 0), weights, wanted)
+
+
+def _fit(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
     request, tally = replace(wanted.request, weights=weights), Tally.of(values.shape[0], weights)
     rows = open_rows(values, request)
     if isinstance(wanted.components, str):

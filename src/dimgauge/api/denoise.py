@@ -60,7 +60,7 @@ def denoise(data: Any, *, target: Any = None, **options: Any) -> Any:
 class Denoiser:
     """How `table` is denoised: `projection`, with each score times its entry of `shares`.
 
-    For each varying column, `noise` is its noise's deviation and `kept` the share of its variance that is left.
+    For each varying column, `noise` is its noise's deviation and `kept` the share of its variance left.
     """
 
     table: Table
@@ -111,10 +111,10 @@ class Denoiser:
 
 
 def fit_denoiser(data: Any, target: Any, options: Options) -> Denoiser:
-    rows = open_rows(data, options, target)
-    dataset = Dataset(_in_float64(rows), options, Plan(Cut(), whole=True))
+    dataset = Dataset(_in_float64(open_rows(data, options, target)), options, Plan(Cut(), whole=True))
+    rows = dataset.rows
     with stage("Measuring the noise"):
-        signal = count_signal(rows.source, seed=options.seed)
+        signal = count_signal(rows.unfilled or rows.source, seed=options.seed)
     scaling, decomposition, count = _separate(dataset, signal)
     spectrum, moments = decomposition.spectrum, dataset.moments
     shape = dataset.scaling.divisor(moments.count), scaling.varying.size
@@ -124,8 +124,8 @@ def fit_denoiser(data: Any, target: Any, options: Options) -> Denoiser:
     kept = (spectrum.eigenvalues[: len(shares)] * shares**2) @ axes**2
     kept /= scaling.covariance(replace(moments, scatter=moments.variance * (moments.count - 1)))
     noise = scaling.scale[scaling.varying] * np.sqrt(noise_variance(spectrum, count, *shape))
-    notes = (*rows.table.notes, *dataset.rows.notes, *_cautions(dataset.used_columns, kept, signal))
-    factors = dataset.rows.factors or Factors.of(projection, spectrum)
+    notes = (*rows.table.notes, *rows.notes, *_cautions(dataset.used_columns, kept, signal))
+    factors = rows.factors or Factors.of(projection, spectrum)
     return Denoiser(rows.table, projection, shares, factors, noise, kept, dataset.left_out, notes)
 
 

@@ -20,6 +20,7 @@ from dimgauge.methods.factors import Factors
 # Each kind's module in `dimgauge.api`, and the function there that takes a `Saved`.
 KINDS = {
     "pca": ("load", "unpack_model"),
+    "regression": ("predictor", "unpack_predictor"),
 }
 TINY = float(np.finfo(np.float64).tiny)
 
@@ -46,6 +47,7 @@ def pack_model(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     scaling = model.projection.scaling
     header = {
         "columns": model.columns,
+        "width": model.width or len(model.columns),
         "scale": scaling.kind,
         "whiten": model.whiten,
         "complete": model.spectrum.complete,
@@ -82,6 +84,7 @@ def unpack_model(saved: Saved) -> Model:
         dict(saved.pairs("left_out")),
         tuple(Note(*pair) for pair in saved.pairs("notes")),
         saved.field("whiten", bool),
+        width=saved.field("width", int),
     )
 
 

@@ -14,6 +14,7 @@ from dimgauge.api.new_rows import (
     framed_like,
     gathered,
     lazy_on_dask,
+    overflow,
     put_back,
     refuse_cells,
     streamed,
@@ -163,7 +164,7 @@ class Model(Result):
 
         parts = table.source.fold(squares)
         if not np.isfinite(parts).all():
-            raise _too_large(table)
+            raise overflow(table)
         lost = np.cumsum(parts[::-1])[::-1]
         return np.asarray(lost / (lost[0] or 1.0))
 
@@ -250,7 +251,7 @@ class Model(Result):
             ):
                 scores = beside(scoring.transform(completed(table, block, self._filler)), scores)
                 if not xp.all(xp.isfinite(scores := xp.astype(scores, values.dtype))):
-                    raise _too_large(table)
+                    raise overflow(table)
         return scores
 
     def _restored(self, table: Table, block: Block) -> Array:
@@ -259,12 +260,8 @@ class Model(Result):
             values = xp.astype(self._scoring.inverse_transform(scores), scores.dtype, copy=False)
         if not xp.all(xp.isfinite(values)):
             refuse_cells(table, block, ~np.isfinite(to_numpy(scores)), "every score must be a finite number")
-            raise _too_large(table)
+            raise overflow(table)
         return values
 
     def _plus_origin(self, values: Array) -> Array:
         return values if self.origin is None else values + beside(self.origin, values)
-
-
-def _too_large(table: Table) -> InputError:
-    return InputError(f"{table.name} has values so large that the results overflow; check its units")

@@ -64,15 +64,15 @@ def gathered(source: Source, work: Work, width: int) -> Array:
     return results
 
 
-def with_columns(table: Table, columns: tuple[Column, ...]) -> Table:
+def as_fitted(table: Table, columns: tuple[Column, ...]) -> Table:
     """The training table as its model knows it: less the columns that turned out to have no values."""
     if table.columns == columns:
         return table
-    from dimgauge.api.gaps import _with_columns
+    from dimgauge.api.gaps import with_columns
 
     wanted = set(columns)
     kept = np.flatnonzero([column in wanted for column in table.columns])
-    return _with_columns(Rows(table, table.source), kept).table
+    return with_columns(Rows(table, table.source), kept).table
 
 
 def completed(table: Table, block: Block, factors: "Factors") -> Floats:
@@ -82,7 +82,14 @@ def completed(table: Table, block: Block, factors: "Factors") -> Floats:
         return values
     refuse_cells(table, block, np.isinf(values), "the value is infinite; correct it or leave it empty")
     with np.errstate(all="ignore"):
-        return factors.fill(values)
+        values = factors.fill(values)
+    if not np.isfinite(values).all():
+        raise overflow(table)
+    return values
+
+
+def overflow(table: Table) -> InputError:
+    return InputError(f"{table.name} has values so large that the results overflow; check its units")
 
 
 def refuse_cells(table: Table, block: Block, bad: Any, problem: str) -> None:

@@ -46,6 +46,8 @@ def command(saved: str, data: tuple[str, ...], output: str, inverse: bool, **opt
         if inverse:
             result = model.inverse_output(rows, reading)
         else:
-            result = model.output(read_like(rows, model.columns, model.origin, reading))
+            result = model.output(
+                read_like(rows, model.columns, model.origin, reading, width=getattr(model, "width", None))
+            )
         written = write_table(output, result, [saved])
     print_document(applied(Path(saved).name, result.columns, result.table, written))

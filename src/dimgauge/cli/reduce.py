@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dimgauge.api.fit import check_one_cut, fit_rows
+from dimgauge.api.new_rows import as_fitted
 from dimgauge.api.options import Request
 from dimgauge.api.prepare import open_rows
 from dimgauge.cli.flags import flags
@@ -62,7 +63,7 @@ def command(
         for path in filter(None, (output, save)):
             check_output(path, rows.table.paths)
         model = fit_rows(rows, request, components, whiten)
-        written = write_table(output, model.output(rows.table))
+        written = write_table(output, model.output(as_fitted(rows.table, model.columns)))
         if save:
             model.save(save)
     if as_json:

@@ -32,7 +32,7 @@ FORMATS: dict[str, Format] = {
     ".tsv.gz": "tsv",
 }
 OUTPUT_HELP = f"The file to write: {', '.join(FORMATS)}."
-FRAME_CELLS = 1 << 19
+FRAME_CELLS, FRAME_ROWS = 1 << 19, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Output:
 
     def pieces(self) -> Iterator[Floats]:
         """The numbers alone, less the origin. A table without rows still gives one piece."""
-        step = max(FRAME_CELLS // max(len(self.columns), 1), 256)
+        step = max(FRAME_CELLS // max(len(self.columns), 1), FRAME_ROWS)
         for block in self.source.blocks():
             values = block.dense()
             yield from (values[start : start + step] for start in range(0, block.rows, step))
@@ -162,21 +162,26 @@ def beside_carried(table: Table, frames: Iterable["pl.DataFrame"]) -> Iterator["
 
     One of those whose name is taken gets `_input` added to it.
     """
-    if table.carried is None or not table.left_out:
-        yield from frames
-        return
     import polars as pl
 
-    batches = table.carried()
-    waiting = next(batches, pl.DataFrame())
+    names = [str(column) for column in table.order if column in table.left_out]
+    batches = table.carried() if table.carried else None
+    waiting = next(batches, pl.DataFrame()) if batches else pl.DataFrame()
     for frame in frames:
-        while waiting.height < frame.height:
+        while batches and waiting.width and waiting.height < frame.height:
             if (batch := next(batches, None)) is None:
                 raise InputError(f"{table.name} changed while it was being read; run the command again")
             waiting = waiting.vstack(batch)
-        carried, waiting = waiting.head(frame.height), waiting.slice(frame.height)
-        carried.columns = _free_names(carried.columns, set(frame.columns))
-        yield carried.hstack(frame) if carried.width else frame
+        carried = {column.name: column for column in waiting.head(frame.height)}
+        waiting = waiting.slice(frame.height)
+        # A numeric column that turned out to have no values was left out after reading.
+        empty = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
+        renamed = zip(names, _free_names(names, set(frame.columns)), strict=True)
+        yield (
+            pl.DataFrame([*(carried.get(name, empty).alias(free) for name, free in renamed), *frame])
+            if names
+            else frame
+        )
 
 
 def _free_names(names: list[str], taken: set[str]) -> list[str]:

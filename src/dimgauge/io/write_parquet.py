@@ -17,8 +17,11 @@ def write_parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
     """Polars pulls frames on a thread of its own, so that errors and Ctrl-C still arise on the caller's."""
     first = next(frames)
     waiting: Queue[pl.DataFrame | None] = Queue(maxsize=1)
-    stream = register_io_source(lambda *_: iter(waiting.get, None), schema=first.schema)
     group_rows = max(GROUP_CELLS // first.width, 1024)
+
+    def received(*_: object) -> Iterator[pl.DataFrame]:
+        while (frame := waiting.get()) is not None:
+            yield frame
 
     def hand_over(frame: pl.DataFrame | None) -> bool:
         while not writing.done():
@@ -28,6 +31,7 @@ def write_parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:
         return False
 
     with ThreadPoolExecutor(1) as pool:
+        stream = register_io_source(received, schema=first.schema)
         writing = pool.submit(stream.sink_parquet, path, row_group_size=group_rows)
         try:
             for frame in chain([first], frames):

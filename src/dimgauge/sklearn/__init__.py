@@ -1,5 +1,6 @@
 """Estimators for scikit-learn pipelines."""
 
 from dimgauge.sklearn.pca import PCA
+from dimgauge.sklearn.regression import PCR
 
-__all__ = ["PCA"]
+__all__ = ["PCA", "PCR"]

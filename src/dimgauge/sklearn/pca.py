@@ -189,7 +189,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         )
 
     def _checked(self, X: Any, reset: bool, ensure_min_samples: int = 1) -> Any:
-        """`X` as floats. Its cells are not looked at, since the pass that uses them finds NaN and infinity."""
+        """`X` as floats. Its cells are not scanned: the pass that uses them finds NaN and infinity."""
         plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and len(X) > 0
         if (
             plain
