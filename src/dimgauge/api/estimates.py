@@ -41,10 +41,9 @@ def held_out(study: Study) -> Estimate:
     curve = Grid(
         {"components": np.arange(len(errors)), "training": study.spectrum.errors, "held_out": errors}
     )
-    detail = (
-        f"{count} lose {percent(errors[count])} there, "
-        f"over {percent(error)} in {misses} of {len(lost)} splits"
-    )
+    detail = f"{percent(errors[count])} is lost with {count}"
+    if misses:
+        detail += f", and over {percent(error)} in {misses} of {len(lost)} splits"
     value = least_within(errors, error)
     reason = f"even all components lose {percent(errors[-1])} on unseen rows" if value is None else None
     return Estimate(value, reason=reason, detail=detail, curve=curve)

@@ -10,7 +10,7 @@ from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.errors import DoesNotApply
 from dimgauge.core.records import Estimate, Grid, Note
 from dimgauge.core.spectrum import SLACK
-from dimgauge.core.words import SCALED, counted, listed, percent
+from dimgauge.core.words import SCALED, column_name, counted, listed, percent
 from dimgauge.methods.patches import curved_surface
 
 
@@ -26,7 +26,8 @@ def on_scaling(study: Study, choice: Choice, count: int) -> Iterator[Note]:
         return
     elif choice.dominant:
         message = (
-            f"Unless columns are scaled, the units of {listed(choice.dominant, 3)} decide the answer: "
+            "Unless columns are scaled, "
+            f"the units of {listed([*map(column_name, choice.dominant)], 3)} decide the answer: "
             f"it is {count} {SCALED[kind]}, and {other} {SCALED[choice.other]}."
         )
         yield Note("units", message)

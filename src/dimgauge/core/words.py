@@ -22,6 +22,11 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
+def column_name(column: object) -> str:
+    """A name as it is, and a position as "column 3"."""
+    return column if isinstance(column, str) else f"column {column}"
+
+
 def percent(share: float) -> str:
     """As few digits as keep the share apart from 0% and 100%.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from dimgauge.api.analysis import Analysis
 from dimgauge.core.records import Note
-from dimgauge.core.words import SCALED, between, counted, listed, number, percent
+from dimgauge.core.words import SCALED, between, column_name, counted, listed, number, percent
 from dimgauge.report import evidence
 from dimgauge.report.document import Answer, Answers, Document, Element, Listing, Section, Text
 
@@ -87,10 +87,10 @@ def _why_this_scale(analysis: Analysis) -> str | None:
         return None
     if not choice.dominant:
         return "no column's units dominate"
-    largest = choice.largest if isinstance(choice.largest, str) else f"column {choice.largest}"
+    largest = column_name(choice.largest)
     if choice.largest_share >= 0.5:
         return f"{largest} alone would hold {percent(choice.largest_share)} of the variance"
-    return f"the units of {len(choice.dominant):,} columns, led by {largest}, would decide the answer"
+    return f"the units of {largest} and {len(choice.dominant) - 1:,} more would decide"
 
 
 def _answers(analysis: Analysis) -> Answers:
@@ -148,13 +148,9 @@ def _effective(analysis: Analysis) -> Answer:
     if choice.other_dimension not in (None, count):
         others.append(f"{SCALED[choice.other]}: {number(choice.other_dimension)}")
     lines = [first, " · ".join(others)]
-    if held_out.curve is not None and held_out.value != count:
-        lines.append(
-            f"unseen rows need {'more than all' if held_out.value is None else held_out.value}: "
-            f"{held_out.detail}"
-        )
-    elif held_out.curve is not None:
-        lines.append(f"holds on unseen rows: {held_out.detail}")
+    if held_out.curve is not None:
+        needed = "more than all" if held_out.value is None else held_out.value
+        lines.append(f"unseen rows need {needed}: {held_out.detail}")
     if test := analysis.test:
         lines.append(f"on {test.name} ({counted(test.rows, 'row')}), {count} lose {percent(test.error)}")
     return Answer(

@@ -44,6 +44,6 @@ def shape(spectrum: Spectrum, rows: float, columns: int) -> Shape:
     if size > 1 and participation_ratio(spectrum) >= 0.85 * of_noise:
         return "nearly flat"
     bend = elbow(spectrum, rows, columns)
-    few_suffice = spectrum.dimension() <= max(1, size / 4)
+    few_suffice = spectrum.dimension() <= max(1, size / 3)
     sharp_bend = bend is not None and bend <= size / 2 and spectrum.errors[bend] <= 0.2
     return "fast decline" if few_suffice or sharp_bend else "gradual decline"
