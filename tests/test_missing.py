@@ -112,6 +112,7 @@ def test_breast_cancer_keeps_its_dimension_where_means_double_it(seed):
 
     table = hide(load_breast_cancer().data, seed=seed)
     assert dg.fit(table).n_components == 10
+    assert 9 <= dg.fit(table, missing="iterative").n_components <= 11
     assert dg.fit(table, missing="mean").n_components >= 19
 
 

@@ -79,6 +79,9 @@ def refit(filled: Filled, hidden: Floats | None, unit: Floats, before: Factors, 
         # A relation among otherwise unrelated columns shows only as a drop at the small end.
         stands[: np.flatnonzero(stands & (values[:-1] > 2 * edge[1:])).max(initial=0)] = True
     stands &= k[1:] < free * share - 2
+    if hidden is None:
+        # The missing cells must leave some freedom to the residual, or its estimate grows without bound.
+        stands &= (1 - share) * width * free < 0.8 * (columns_left * rows_left)[1:]
     rank = int(np.clip(np.append(stands, False).argmin(), ranks[0], ranks[-1]))
 
     noise = max(tail[rank] * free / rows_left[rank], LEAST_NOISE * values[0])
