@@ -7,7 +7,7 @@ import numpy as np
 from dimgauge.api.gaps import close_gaps
 from dimgauge.api.options import Options
 from dimgauge.api.rows import Rows
-from dimgauge.core.arrays import Floats, Indices, beside, namespace
+from dimgauge.core.arrays import Floats, Indices, beside, is_sparse, namespace
 from dimgauge.core.errors import InputError
 from dimgauge.core.progress import stage
 from dimgauge.core.scaling import resolve_scale
@@ -34,7 +34,10 @@ def resist(rows: Rows, options: Options) -> Rows:
     weights = _weights(rows.source)
     chosen = _choose(rows.source, weights, options.seed)
     # Outliers have had their say in any filled cells, so those are opened again and filled afresh.
-    opened = _reopened(rows, weights)
+    opened = rows
+    if rows.unfilled is not None:
+        notes = tuple(note for note in rows.notes if note.code not in ("missing", "not_converged"))
+        opened = replace(rows, source=rows.unfilled, unfilled=None, hidden=None, factors=None, notes=notes)
     with stage("Resisting outliers"):
         if options.robust == "clip":
             treated, message = _clip(opened, _take(opened.source, chosen))
@@ -42,12 +45,12 @@ def resist(rows: Rows, options: Options) -> Rows:
             treated, message = _blank_wild_cells(opened, _take(opened.source, chosen))
         else:
             treated, message = _judge_rows(opened, rows.source, chosen, weights, options)
-    if rows.factors is not None or (options.robust == "cells" and treated is not opened):
-        missing = options.missing if options.missing == "iterative" or options.robust != "cells" else "ppca"
-        treated = replace(close_gaps(treated, replace(options, missing=missing)), notes=rows.notes)
     if (fitted := len(np.unique(chosen))) < rows.source.rows:
         message += f" The robust fit used a sample of {fitted:,} rows."
-    return treated.noting("robust", message)
+    treated = treated.noting("robust", message)
+    if options.robust == "cells" and options.missing != "iterative":
+        options = replace(options, missing="ppca")
+    return close_gaps(treated, options) if opened is not rows or options.robust == "cells" else treated
 
 
 def _judge_rows(
@@ -95,10 +98,10 @@ def _blank_wild_cells(rows: Rows, sample: Floats) -> tuple[Rows, str]:
         return replace(block, values=values)
 
     message = (
-        f"Replaced {counted(cells.size, 'wild cell')} ({cells.size / (source.rows * width):.1%}), found by principal "
-        "component pursuit, with what the rest of their rows predict."
+        f"Treated {counted(cells.size, 'wild cell')} ({cells.size / (source.rows * width):.1%}), "
+        "found by principal component pursuit, as missing."
     )
-    return replace(rows, source=source.map(blank)) if cells.size else rows, message
+    return replace(rows, source=source.map(blank)), message
 
 
 def _clip(rows: Rows, sample: Floats) -> tuple[Rows, str]:
@@ -109,7 +112,7 @@ def _clip(rows: Rows, sample: Floats) -> tuple[Rows, str]:
         low, high = np.minimum(low, 0), np.maximum(high, 0)
 
     def clip(block: Block) -> Block:
-        if hasattr(block.values, "tocsr"):
+        if is_sparse(block.values):
             values = block.values.tocsr(copy=True)
             np.clip(values.data, low[values.indices], high[values.indices], out=values.data)
             return replace(block, values=values)
@@ -126,9 +129,8 @@ def _clip(rows: Rows, sample: Floats) -> tuple[Rows, str]:
 
 
 def _weights(source: Source) -> Floats | None:
-    if next(source.blocks()).weights is None:
-        return None
-    return np.concatenate(source.fold(lambda block: [block.weights]))
+    parts = source.fold(lambda block: [] if block.weights is None else [block.weights])
+    return np.concatenate(parts) if parts else None
 
 
 def _choose(source: Source, weights: Floats | None, seed: int) -> Indices:
@@ -144,12 +146,3 @@ def _choose(source: Source, weights: Floats | None, seed: int) -> Indices:
 def _take(source: Source, chosen: Indices) -> Floats:
     distinct, order = np.unique(chosen, return_inverse=True)
     return np.asarray(source.take(distinct).values[order], np.float64)
-
-
-def _reopened(rows: Rows, weights: Floats | None) -> Rows:
-    if rows.factors is None:
-        return rows
-    source = rows.table.source.without(rows.dropped)
-    return replace(
-        rows, source=source if weights is None else source.weighted(weights), hidden=None, factors=None
-    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dimgauge.core.arrays import Floats, Mask
+from dimgauge.core.arrays import Floats, Mask, is_sparse
 from dimgauge.core.source import Block
 
 # The share of rows that is taken to be ordinary, whatever the rest look like.
@@ -65,7 +65,7 @@ class Subspace:
 
     def split(self, block: Block) -> tuple[Floats, Floats, Floats]:
         """Each row's scores, squared length, and squared distance from the span, as precise as the axes."""
-        scores, total = self._sparse(block) if hasattr(block.values, "tocsr") else self._dense(block.dense())
+        scores, total = self._sparse(block) if is_sparse(block.values) else self._dense(block.dense())
         return scores, total, np.maximum(total - squares(scores), 0)
 
     def _dense(self, values: Floats) -> tuple[Floats, Floats]:

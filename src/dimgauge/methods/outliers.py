@@ -77,7 +77,7 @@ class _Fit:
         """Each row's largest ratio of a distance to its fence."""
         total, score, orthogonal = distances[:, sample_positions(distances.shape[1], FENCE_ROWS, seed)]
         # The rows that made the axes lie closer to them than any other row can be expected to.
-        stretch = 1 / (1 - self.leverage)
+        stretch = 1 + 2 * self.leverage
         fences = [fence(total, NEAR), stretch * fence(score, NEAR), stretch * fence(orthogonal, self.grain)]
         return np.asarray((distances / np.array(fences)[:, None]).max(axis=0))
 

@@ -16,7 +16,7 @@ from dimgauge.methods.missing import distinct, fit_factors
 from dimgauge.methods.survey import Observed
 
 WILD = 4.5  # deviations from the expected value
-# Cells further than this many spreads from their median are kept out of the pursuit, whose precision they would spoil.
+# Cells further than this many spreads from their median would spoil the pursuit's precision.
 HOPELESS = 50.0
 MOST_ROUNDS = 40
 
