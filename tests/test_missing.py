@@ -254,14 +254,14 @@ def test_masked_cells_are_missing():
 def test_infinity_is_refused_with_its_place(method):
     table = with_spectrum()
     table[2, 1], table[40, 3] = np.nan, -np.inf
-    with pytest.raises(dg.InputError, match=r"data row 41, column 3: the value is infinite"):
+    with pytest.raises(dg.InputError, match=r"data row 41 of the array, column 3: the value is infinite"):
         dg.fit(table, missing=method, weights=np.arange(200))
 
 
 def test_refusals_name_the_cause(tmp_path):
     path = tmp_path / "gaps.csv"
     path.write_text("a,b\n1.5,2.5\n3.5,\n0.5,\n")
-    with pytest.raises(dg.InputError, match=r"gaps\.csv, data row 2, column 'b': .*2 missing cells"):
+    with pytest.raises(dg.InputError, match=r"line 3 of gaps\.csv, column 'b': .*2 missing cells"):
         dg.fit(path, missing="error")
     with pytest.raises(dg.InputError, match=r"1 complete row.*'b'"):
         dg.fit(path, missing="drop")

@@ -64,8 +64,8 @@ def _survey(rows: Rows, options: Options) -> Survey:
 
 
 def _at(rows: Rows, cell: tuple[int, int], problem: str) -> InputError:
-    row = rows.in_table(np.array([cell[0]]))[0] + 1
-    return InputError(f"{rows.table.name}, data row {row}, column {rows.table.columns[cell[1]]!r}: {problem}")
+    place = rows.table.place(int(rows.in_table(np.array([cell[0]]))[0]))
+    return InputError(f"{place}, column {rows.table.columns[cell[1]]!r}: {problem}")
 
 
 def with_columns(rows: Rows, kept: Indices) -> Rows:
