@@ -23,7 +23,9 @@ def back(array):
 def fetched(monkeypatch):
     """The shapes of the arrays that are brought to the CPU."""
     shapes, fetch = [], np.from_dlpack
-    monkeypatch.setattr(np, "from_dlpack", lambda array, **how: shapes.append(array.shape) or fetch(array, **how))
+    monkeypatch.setattr(
+        np, "from_dlpack", lambda array, **how: shapes.append(array.shape) or fetch(array, **how)
+    )
     return shapes
 
 
@@ -70,7 +72,9 @@ def test_no_product_is_taken_in_float32(monkeypatch):
     """TF32 rounds only float32 products, so it has nothing to spoil."""
     array = there(table(300, 25).astype(np.float32))
     types, product = set(), type(array).__matmul__
-    monkeypatch.setattr(type(array), "__matmul__", lambda a, b: types.update([a.dtype, b.dtype]) or product(a, b))
+    monkeypatch.setattr(
+        type(array), "__matmul__", lambda a, b: types.update([a.dtype, b.dtype]) or product(a, b)
+    )
     dg.fit(array).reconstruct(array)
     assert types == {xp.float64}
 

@@ -38,7 +38,9 @@ def exact(values, kind="center"):
 
 def assert_leading(found, values, count):
     assert found.spectrum.eigenvalues.size >= count
-    np.testing.assert_allclose(found.spectrum.eigenvalues, values[: found.spectrum.eigenvalues.size], rtol=1e-7)
+    np.testing.assert_allclose(
+        found.spectrum.eigenvalues, values[: found.spectrum.eigenvalues.size], rtol=1e-7
+    )
     assert found.spectrum.total_variance == pytest.approx(values.sum(), rel=1e-12)
 
 
@@ -118,7 +120,9 @@ def test_the_covariance_of_filled_cells_is_included():
 @pytest.fixture(scope="module")
 def planted():
     rng = np.random.default_rng(4)
-    return rng.standard_normal((1300, 12)) @ rng.standard_normal((12, 1200)) * 3 + rng.standard_normal((1300, 1200))
+    return rng.standard_normal((1300, 12)) @ rng.standard_normal((12, 1200)) * 3 + rng.standard_normal(
+        (1300, 1200)
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -136,7 +140,9 @@ def test_a_flat_spectrum_soon_turns_to_the_dense_route(passes):
     values = np.random.default_rng(5).standard_normal((900, 800))
     found = solve("krylov", *measured(values), cut=Cut(), seed=0)
     assert found.spectrum.complete and len(passes) <= 3
-    np.testing.assert_allclose(found.spectrum.eigenvalues, np.linalg.eigvalsh(np.cov(values.T))[::-1], rtol=1e-9)
+    np.testing.assert_allclose(
+        found.spectrum.eigenvalues, np.linalg.eigvalsh(np.cov(values.T))[::-1], rtol=1e-9
+    )
 
 
 def test_a_cut_beyond_memory_is_refused_early_with_a_remedy_that_works(passes, megabytes):

@@ -44,7 +44,11 @@ def test_every_type(dtype):
 
 
 def test_duplicates_are_added_and_the_caller_keeps_them():
-    data, columns, starts = np.array([1.0, 2, 3, 4, 5, 0]), np.array([1, 0, 1, 2, 2, 0]), np.array([0, 3, 5, 6, 6])
+    data, columns, starts = (
+        np.array([1.0, 2, 3, 4, 5, 0]),
+        np.array([1, 0, 1, 2, 2, 0]),
+        np.array([0, 3, 5, 6, 6]),
+    )
     matrix = sp.csr_array((data.copy(), columns.copy(), starts.copy()), shape=(4, 3))
     truth = dg.fit([[2, 4, 0], [0, 0, 9], [0, 0, 0], [0, 0, 0]], scale="center")
     assert_same(dg.fit(matrix, scale="center"), truth)

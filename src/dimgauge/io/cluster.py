@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from operator import add
+from operator import add, call
 from typing import Any
 
 from dimgauge.core.errors import InputError
@@ -12,6 +12,7 @@ from dimgauge.core.progress import advance
 from dimgauge.core.source import Block, Source, Summary
 
 FAN_IN = 4
+HEAVY_BYTES = 1 << 21
 CONNECT_SECONDS = 10
 
 
@@ -24,27 +25,42 @@ class DaskSource(Source):
 
     client: Any = None
 
-    def _add_over_parts(self, work: Callable[[Any], Summary]) -> Summary:
-        from dask import delayed
+    def __getstate__(self) -> dict[str, Any]:
+        """Work that is sent to a worker often holds its table, and must not take every part along."""
+        return vars(self) | {"parts": (), "client": None}
 
-        level = _tasks(work, self.parts)
-        while len(level) > 1:
-            level = [delayed(_total)(*level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
-        total: Summary = _computed(level, self.client)[0]
-        return total
+    def _add_over_parts(self, work: Callable[[Any], Summary]) -> Summary:
+        return added_on_workers(work, self.parts, self.client)
 
     def blocks(self) -> Iterator[Block]:
         """The rows themselves, brought here a part at a time."""
         read = self.read
         for part in self.parts:
-            for block in on_workers(lambda part: list(read(part)), [part], self.client)[0]:
+            for block in added_on_workers(lambda part: list(read(part)), [part], self.client):
                 yield block
                 advance(block.span.stop / max(self.rows, 1))
 
 
-def on_workers(work: Callable[[Any], Any], items: Sequence[Any], client: Any) -> list[Any]:
-    """`list(map(work, items))`."""
-    return _computed(_tasks(work, items), client)
+def added_on_workers(work: Callable[[Any], Summary], items: Sequence[Any], client: Any) -> Summary:
+    """`work` on each item, added in order as a tree, so that no machine receives more than a few results."""
+    import cloudpickle
+    import dask
+    from threadpoolctl import threadpool_limits
+
+    job: Any = partial(_attempt, work)
+    # Heavy work, such as holds a weight for each row, is sent once to each worker and not with each task.
+    if len(cloudpickle.dumps(job)) > HEAVY_BYTES:
+        job = dask.delayed(job, traverse=False)
+    level = [dask.delayed(call)(job, item) for item in items]
+    while len(level) > 1:
+        level = [dask.delayed(_total)(*level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
+    # Fused with the task that makes them, rows cannot be moved to another worker to be summarised.
+    # BLAS is held to one thread, since Dask's own threads already fill the cores.
+    with dask.config.set({"optimization.fuse.delayed": True}), threadpool_limits(1, "blas"):
+        total: Summary = level[0].compute(scheduler=client and client.get)
+    if isinstance(total, InputError):
+        raise total
+    return total
 
 
 def connect(scheduler: Any) -> Any:
@@ -70,31 +86,6 @@ class _Connection:
     def __init__(self, client: Any) -> None:
         self.get = client.get
         weakref.finalize(self, client.close)
-
-
-def _tasks(work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    from dask import delayed
-
-    # As a value in the graph, what `work` holds is sent once to each worker and not with each task.
-    shared = delayed(partial(_attempt, work), traverse=False)
-    return [delayed(_call)(shared, item) for item in items]
-
-
-def _computed(tasks: list[Any], client: Any) -> list[Any]:
-    import dask
-    from threadpoolctl import threadpool_limits
-
-    # Dask's own threads already fill the cores.
-    with threadpool_limits(1, "blas"):
-        results = list(dask.compute(*tasks, scheduler=client and client.get))
-    for result in results:
-        if isinstance(result, InputError):
-            raise result
-    return results
-
-
-def _call(work: Callable[[Any], Any], item: Any) -> Any:
-    return work(item)
 
 
 def _attempt(work: Callable[[Any], Any], item: Any) -> Any:

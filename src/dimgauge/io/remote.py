@@ -1,7 +1,7 @@
 """Shards that are opened on Dask's workers: files, an array's chunks or a frame's partitions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache, partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,7 +12,7 @@ from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.progress import stage
 from dimgauge.core.source import Source
 from dimgauge.io.choose import source_of
-from dimgauge.io.cluster import DaskSource, connect, on_workers
+from dimgauge.io.cluster import DaskSource, added_on_workers, connect
 from dimgauge.io.files import File
 from dimgauge.io.formats import open_file
 from dimgauge.io.opened import Opened, Part
@@ -30,9 +30,9 @@ Opener: TypeAlias = Callable[[Any], Opened]
 
 def open_remote_files(name: str, files: Sequence[File], reading: Reading) -> Opened:
     """Files that every worker of `reading.scheduler` finds at the same paths. Each is one task."""
-    local = Reading(
-        **{option.name: getattr(reading, option.name) for option in fields(Reading)} | {"scheduler": None}
-    )
+    # Other options, such as weights or the client itself, are of no use to a reader.
+    sent = {option.name: getattr(reading, option.name) for option in fields(Reading)} | {"scheduler": None}
+    local = Reading(**sent)
     return open_remote(name, files, lambda file: open_file(file, local, Spool()), connect(reading.scheduler))
 
 
@@ -42,10 +42,10 @@ def open_remote(
     """All the shards as one input. Unless `outlines` say what each holds, a first pass finds out."""
     if outlines is None:
         with stage("Counting rows"):
-            outlines = on_workers(partial(_outline, open_one), shards, client)
+            outlines = added_on_workers(lambda shard: [_outline(open_one(shard))], shards, client)
 
     def ask(shard: Any, question: Callable[..., Any], *arguments: Any) -> Any:
-        return on_workers(lambda shard: question(open_one(shard), *arguments), [shard], client)[0]
+        return added_on_workers(lambda shard: question(open_one(shard), *arguments), [shard], client)
 
     def reachable(outline: Opened, shard: Any) -> Opened:
         line = outline.line and partial(ask, shard, _line)
@@ -68,12 +68,30 @@ def open_remote(
             here.rows, here.width, parts, lambda part: read(placed(*part)), here.precision, client=client
         )
 
-    return replace(whole, parts=[cache(lambda: [(0, ask(parts[0][1], _head))])], native=native)
+    head = cache(lambda: [(0, ask(parts[0][1], _head))])
+    written, line = _Unsent(whole.written), whole.line and _Unsent(whole.line)
+    return replace(whole, parts=[head], written=written, line=line, native=native)
 
 
-def _outline(open_one: Opener, shard: Any) -> Opened:
+@dataclass(frozen=True)
+class _Unsent:
+    """A function that stays behind when its table is sent to a worker, where a row is just "data row 7"."""
+
+    call: Callable[[Any], Any] | None
+
+    def __call__(self, argument: Any) -> Any:
+        assert self.call
+        return self.call(argument)
+
+    def __bool__(self) -> bool:
+        return self.call is not None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"call": None}
+
+
+def _outline(opened: Opened) -> Opened:
     """What is known of a shard, without anything that holds its rows."""
-    opened = open_one(shard)
     return replace(opened, parts=(), written=_nothing, line=opened.line and str, again=None, native=None)
 
 
