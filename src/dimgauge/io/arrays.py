@@ -64,7 +64,7 @@ def check_table(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None
 
 def complex_values(place: str) -> InputError:
     return InputError(
-        f"{place} holds complex values; take their magnitudes, or give the real and imaginary parts as columns"
+        f"{place} holds complex values; give their magnitudes, or real and imaginary parts as columns"
     )
 
 

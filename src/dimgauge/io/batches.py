@@ -33,7 +33,7 @@ def spooled(
         parts,
         precision,
         written_from(plan, names, project or (lambda _: again())),
-        {**plan.unusable},
+        plan.unusable,
         tally=tally,
         again=lambda: numbered(again(), plan),
     )

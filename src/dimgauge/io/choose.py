@@ -100,11 +100,9 @@ def _one(opened: Opened, position: Mapping[Column, int], name: Any, option: str)
     if str(name) in position:
         return str(name)
     width = len(opened.columns)
-    if (isinstance(name, Integral) and not isinstance(name, bool)) or (
-        not opened.named and str(name).isdecimal()
-    ):
-        if -width <= int(name) < width:
-            return opened.columns[int(name)]
+    counts = isinstance(name, Integral) or (not opened.named and str(name).isdecimal())
+    if counts and -width <= int(name) < width:
+        return opened.columns[int(name)]
     if not opened.named:
         raise InputError(
             f"{opened.name} has no column {name!r} for {option}: its columns have no names, "
@@ -173,4 +171,4 @@ def _labels(opened: Opened, position: int) -> NDArray[Any]:
     known = text.unique().drop_nulls()
     known = known.filter(~known.str.contains(MISSING_LABEL))
     codes = text.cast(pl.Enum(known), strict=False).to_physical().cast(pl.Int64).fill_null(-1)
-    return np.array([*known, None], object)[codes.to_numpy()]
+    return np.array([*known, None], object).take(codes.to_numpy())

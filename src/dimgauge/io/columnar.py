@@ -66,14 +66,14 @@ def _open(
     settled = all(name in text and not counts[Kind.NUMBER, columns.index(name)] for name in strings)  # type: ignore[index]
     if rows is None or not settled or 8 * rows * len(columns) <= spool.room:
         return spooled(plan, _reporting(frames(), rows), frames, spool)
-    plan = replace(plan, unusable=plan.unusable | {str(name): reason for name, reason in text.items()})
+    plan = replace(plan, unusable=plan.unusable | text)
 
     def part() -> Iterator[tuple[int, Strips]]:
         return numbered(_reporting(frames(), rows), plan)
 
     precision = precisions(strips_of(head.clear(), plan, 0))
     written = written_from(plan, names, lambda _: frames())
-    return Opened(file.name, columns, rows, [part], precision, written, {**plan.unusable}, again=part)
+    return Opened(file.name, columns, rows, [part], precision, written, plan.unusable, again=part)
 
 
 def _frames(file: File, reader: Callable[[int], Any], size: int) -> Iterator[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""Telling a file's format from its first bytes, whatever it is called. Each reader is imported when needed."""
+"""Telling a file's format from its first bytes. Each reader is imported only when it is needed."""
 
 import re
 import zipfile
@@ -33,6 +33,7 @@ UNSUPPORTED = {
     b"\xff\xd8\xff": "an image",
 }
 JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{]|\[[-\d.eE, ]+\]\s*\n)')
+JSON_NAME = re.compile(r"(?i).*\.(json|jsonl|ndjson)(\.\w+)?")
 BINARY_NAME = re.compile(r"(?i).*\.(npy|npz|parquet|pq|arrow|feather|xlsx|ods)")
 
 
@@ -52,7 +53,7 @@ def format_of(file: File) -> str:
             return kind
     if BINARY_NAME.fullmatch(file.name) and b"\n" not in start.rstrip():
         raise InputError(f"{file.name} is damaged or truncated: it does not start as such a file does")
-    return "json" if JSON_START.match(start) else "text"
+    return "json" if JSON_START.match(start) or JSON_NAME.fullmatch(file.name) else "text"
 
 
 def open_file(file: File, reading: Reading, spool: Spool) -> Opened:
@@ -84,7 +85,7 @@ def open_file(file: File, reading: Reading, spool: Spool) -> Opened:
 
 def _open_table(file: File, kind: str, reading: Reading, spool: Spool) -> Opened:
     if kind == "text":
-        from dimgauge.io.text import open_text
+        from dimgauge.io.text.delimited import open_text
 
         return open_text(file, reading, spool)
     if kind == "json":

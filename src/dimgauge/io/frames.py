@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time, timedelta
 from itertools import groupby
@@ -75,7 +76,7 @@ def open_series(
     )
     unnamed = frozenset({""} & set(columns))
     opened = Opened(
-        name, tuple(columns), frame.height, parts, precision, written, {**plan.unusable}, unnamed, tally
+        name, tuple(columns), frame.height, parts, precision, written, plan.unusable, unnamed, tally
     )
     return opened, cut
 
@@ -93,8 +94,8 @@ def open_columns(name: str, labels: Sequence[Column], columns: Sequence[Any], re
 
 def by_position(opened: Opened) -> Opened:
     """An input whose columns were named "0", "1", ... only because Polars needs names."""
-    unusable = {int(column): reason for column, reason in opened.unusable.items()}
-    return replace(opened, columns=tuple(range(len(opened.columns))), unusable={**unusable})
+    unusable: dict[Column, str] = {int(column): reason for column, reason in opened.unusable.items()}
+    return replace(opened, columns=tuple(range(len(opened.columns))), unusable=unusable)
 
 
 def as_series(values: Any, name: str) -> pl.Series:
@@ -128,14 +129,14 @@ def _from_objects(cells: list[Any], name: str) -> pl.Series:
     if only(float, np.floating):
         return pl.Series(name, np.array(cells, np.float64))
     if only(np.ndarray, list, tuple):
-        try:
-            return pl.Series(name, [None if cell is None else _vector(cell) for cell in cells])
-        except (TypeError, ValueError, pl.exceptions.PolarsError):
-            pass
+        with suppress(TypeError, ValueError):
+            return _vectors(cells).alias(name)
     elif only(date, time, timedelta) and len(types) == 1:
         return pl.Series(name, cells, strict=False)
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 
 
-def _vector(cell: Any) -> NDArray[Any]:
-    return np.asarray(cell, np.float32 if getattr(cell, "dtype", None) == np.float32 else np.float64).ravel()
+def _vectors(cells: list[Any]) -> pl.Series:
+    single = all(cell is None or getattr(cell, "dtype", None) == np.float32 for cell in cells)
+    vectors = [np.asarray(() if cell is None else cell, "f4" if single else "f8").ravel() for cell in cells]
+    return pl.Series(np.stack(vectors) if len(set(map(len, vectors))) == 1 and vectors[0].size else vectors)

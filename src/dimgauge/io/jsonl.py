@@ -10,12 +10,12 @@ import polars as pl
 
 from dimgauge.core.errors import InputError
 from dimgauge.io.batches import spooled
-from dimgauge.io.chunks import text_chunks
 from dimgauge.io.files import File
 from dimgauge.io.opened import Opened
 from dimgauge.io.spelling import Decimal
 from dimgauge.io.spool import Spool
 from dimgauge.io.table import Reading
+from dimgauge.io.text.chunks import text_chunks
 from dimgauge.io.typed import flattened, plan_for
 
 

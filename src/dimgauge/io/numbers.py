@@ -84,7 +84,8 @@ def _formatted(text: pl.Series, mark: str) -> Floats:
         .str.replace_all(rf"^[^\d{mark}]+|\D+$|[\s'’{spelling.OTHER_MARK[mark]}]", "")
         .str.replace_many([",", "d", "D", "−"], [".", "e", "e", "-"])
     )
-    return np.where(negative, -1, 1) * digits.cast(pl.Float64, strict=False).to_numpy()
+    values = digits.cast(pl.Float64, strict=False).to_numpy()
+    return np.where(negative, -values, values)
 
 
 def _count(odd: pl.DataFrame, rows: int, tally: Tally) -> None:
@@ -105,7 +106,7 @@ def _keeping_huge_integers(table: Floats, cells: pl.Series) -> list[NDArray[Any]
     """Split off as int64 the columns of integers whose last digits float64 has lost."""
     rows, width = table.shape
     exact = {}
-    for column in np.flatnonzero(np.abs(np.fmin.reduce(table)) >= HUGE):
+    for column in np.flatnonzero(np.abs(np.fmin.reduce(table)) >= HUGE).tolist():
         whole = cells.slice(column * rows, rows).str.strip_chars().cast(pl.Int64, strict=False)
         if whole.null_count() == np.isnan(table[:, column]).sum():
             exact[column] = integer_strip(whole)

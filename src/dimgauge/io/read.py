@@ -92,8 +92,8 @@ def _by_position(
     if len(guessed) == wanted:
         return guessed
     raise InputError(
-        f"{opened.name} has {counted(len(guessed), 'numeric column')}, but the model was fitted to {wanted:,}; "
-        "without names on both sides, give the same columns in the same order"
+        f"{opened.name} has {counted(len(guessed), 'numeric column')}, but the model was fitted to "
+        f"{wanted:,}; without names on both sides, give the same columns in the same order"
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,36 +14,12 @@ from dimgauge.io.tally import Kind
 
 HEAD_ROWS = 1000
 
-INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|_duplicated_\d+")
+INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")
 ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "userid", "objectid", "identifier", "ид", "идентификатор"}
-COUNTER_WORDS = {
-    "#",
-    "№",
-    "no",
-    "nr",
-    "num",
-    "number",
-    "index",
-    "idx",
-    "row",
-    "rownames",
-    "code",
-    "key",
-    "serial",
-}
-COUNTER_WORDS |= {"номер", "индекс", "код"}
-OBJECT_WORDS = {
-    "obs",
-    "observation",
-    "sample",
-    "case",
-    "subject",
-    "participant",
-    "patient",
-    "record",
-    "respondent",
-}
-OBJECT_WORDS |= {"name", "seq", "i", "пп", "образец", "объект"}
+COUNTER_WORDS = {"#", "№", "no", "nr", "num", "number", "index", "idx", "row", "rownames", "code", "key"}
+COUNTER_WORDS |= {"serial", "номер", "индекс", "код"}
+OBJECT_WORDS = {"obs", "observation", "sample", "case", "subject", "participant", "patient", "record", "name"}
+OBJECT_WORDS |= {"respondent", "seq", "i", "пп", "образец", "объект"}
 DATE_WORDS = {"date", "datetime", "timestamp", "дата"}
 TIME_WORDS = DATE_WORDS | {"time", "ts", "dt", "day", "epoch", "unix", "at", "created", "updated", "время"}
 _telling = re.compile(
@@ -75,14 +52,12 @@ def spacers(opened: Opened) -> set[Column]:
 
 def labels(opened: Opened) -> dict[Column, str]:
     """The columns whose numbers only name or date the rows."""
-    if not opened.guess or len(opened.columns) < 2:
+    if not opened.guess or len(opened.columns) < 2 or not opened.rows:
         return {}
-    heads = []
+    head = cache(lambda: [strip[:HEAD_ROWS] for strip in opened.head()])
 
     def values(position: int) -> Floats:
-        if not heads:
-            heads.append([strip[:HEAD_ROWS] for strip in opened.head()])
-        column = gather(heads[0], np.array([position]))[:, 0]
+        column = gather(head(), np.array([position]))[:, 0]
         return column[~np.isnan(column)]
 
     padded = opened.tally.counts[Kind.PADDED] if opened.tally else np.zeros(len(opened.columns))
@@ -96,8 +71,10 @@ def labels(opened: Opened) -> dict[Column, str]:
                 reason = "row counter"
         elif (position == first and column in opened.unnamed) or INDEX_NAME.fullmatch(column):
             reason = "row counter" if _consecutive(values(position)) else "row names"
+        elif column in opened.unnamed:
+            reason = "row counter" if _counts_rows(values(position)) else None
         elif _telling.search(column):
-            reason = _by_name(_words(column), lambda position=position: values(position))  # type: ignore[misc]
+            reason = _by_name(_words(column), partial(values, position))
         if not reason and padded[position] and _whole(found := values(position)) and _distinct(found):
             reason = "identifier"
         if reason:
@@ -133,11 +110,11 @@ def _by_name(words: list[str], read: Callable[[], Floats]) -> str | None:
 
 
 def _dated(values: Floats, *, named_date: bool) -> bool:
-    """Whether the values are dates like 20240131, or Unix times of 1980 to 2100 in any unit."""
+    """Whether the values are dates like 20240131, or Unix times of 1998 to 2039 in any unit."""
     low, high = values.min(), values.max()
     if named_date and low >= 1000:
         return True
-    if any(low >= 3e8 * unit and high <= min(4.2e9 * unit, 2 * low) for unit in (1, 1e3, 1e6, 1e9)):
+    if any(low >= 9e8 * unit and high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)):
         return True
     if not (low >= 19000101 and high <= 21001231 and _whole(values)):
         return False

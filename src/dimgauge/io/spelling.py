@@ -18,7 +18,7 @@ TRUE = r"(?i)^(?:true|истина)$"
 PLAIN = r"(?i)^[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)$"
 PADDED = r"^0[0-9]{2,}$"
 # Either a thousand and more, or a little over one.
-AMBIGUOUS = r"^[^\d.,]*[1-9]\d\d?[.,]\d{3}[^\d.,eE]*$|^[^\d.,]*[1-9][.,]\d{3}[^\d.,eE]*$"
+AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,eE]*$"
 DATE = r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{4}-\d\d$|\d\d?:\d\d)"
 
 MINUS = "-−–－"
@@ -38,8 +38,9 @@ class Decimal:
 def number_pattern(mark: str) -> str:
     """A number with this decimal mark, and any of: thousands marks, a currency or percent sign, brackets."""
     point, group, space = _MARK[mark], _MARK[OTHER_MARK[mark]], "[ \u00a0\u202f\u2009'’]"
-    whole = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?:{space}\d{{3}})+)|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}|\d+"
-    digits = rf"(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+|[dD][-+]\d+)?"
+    thousands = rf"[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?:{space}\d{{3}})+)"
+    lakhs = rf"[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    digits = rf"(?:(?:{thousands}|{lakhs}|\d+)(?:{point}\d*)?|{point}\d+)(?:[eE][-+−]?\d+|[dD][-+]\d+)?"
     sign, unit = f"[{MINUS}+]", rf"(?:\s?[{SIGNS}]\s?)?"
     return rf"^(?:(?:{sign}?{unit}|{unit}{sign}){digits}{unit}|{unit}\({unit}{digits}{unit}\)|{digits}-)$"
 

@@ -65,7 +65,8 @@ def transposed(opened: Opened) -> Opened:
 
 def _cells(opened: Opened, positions: Sequence[int], rows: Sequence[int]) -> pl.DataFrame:
     """These sorted rows of these columns, as text."""
-    found, start, wanted = [], 0, np.array(rows, int)
+    found: list[pl.DataFrame] = []
+    start, wanted = 0, np.array(rows, int)
     for frame in opened.written(positions):
         found.append(
             frame[wanted[(wanted >= start) & (wanted < start + frame.height)] - start].cast(pl.String)

@@ -1,14 +1,16 @@
 """Polars frames as strips: the one place that decides what each type of column is."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dimgauge.core.arrays import Column
 from dimgauge.core.errors import InputError
 from dimgauge.io.numbers import integer_strip, text_strips
 from dimgauge.io.spelling import Decimal, decimal_of
@@ -17,7 +19,7 @@ from dimgauge.io.tally import Kind, Tally
 
 SAMPLE_CELLS = 5000
 # An embedding saved in a CSV file: "[0.1, 0.2]".
-VECTOR_TEXT = r"^\[\s*[-+.\d][-+.\deE]*[,\s][-+.\deE,\s]*\]$"
+VECTOR_TEXT = re.compile(r"\[\s*[-+.\d][-+.\deE]*[,\s][-+.\deE,\s]*\]")
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Plan:
     name: str
     decimal: Decimal
     lengths: dict[str, int] = field(default_factory=dict)
-    unusable: dict[str, str] = field(default_factory=dict)
+    unusable: dict[Column, str] = field(default_factory=dict)
 
     def columns(self, names: Sequence[str]) -> list[str]:
         return [entry for name in names for entry in self._entries(name)]
@@ -50,7 +52,9 @@ class Plan:
         """These columns and list entries as they are."""
         lists = {name: _as_lists(frame[name]) for name in self.lengths if name in frame}
         return pl.DataFrame(
-            frame[name] if entry is None else lists[name].list.get(entry).alias(f"{name}[{entry}]")
+            frame[name]
+            if entry is None
+            else lists[name].list.get(entry, null_on_oob=True).alias(f"{name}[{entry}]")
             for name, entry in wanted
         )
 
@@ -68,8 +72,8 @@ def plan_for(name: str, head: pl.DataFrame, decimal: Decimal | str | None) -> Pl
         if isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
             _plan_list(head[column], plan)
         elif dtype == pl.String:
-            sample = head[column].head(20).drop_nulls()
-            if sample.len() and sample[0].startswith("[") and sample.str.contains(VECTOR_TEXT).all():
+            cells = [cell for cell in head[column].head(20) if cell]
+            if cells and all(map(VECTOR_TEXT.fullmatch, cells)):
                 _plan_list(head[column], plan)
         elif isinstance(dtype, pl.Categorical | pl.Enum):
             plan.unusable[column] = "categories"
@@ -143,7 +147,7 @@ def _runs(frame: pl.DataFrame, plan: Plan) -> Iterator[tuple[str, pl.DataFrame]]
             return "list" if name in plan.lengths else "unusable"
         if kind := kinds.get(dtype):
             return kind
-        huge = dtype in (pl.Int64, pl.UInt64) and abs(frame[name].min() or 0) >= HUGE  # type: ignore[arg-type]
+        huge = dtype in (pl.Int64, pl.UInt64) and abs(cast(int, frame[name].min() or 0)) >= HUGE
         return "huge" if huge else "double"
 
     start = 0

@@ -15,7 +15,7 @@ from dimgauge.io.opened import Opened
 from dimgauge.io.spelling import decimal_of, is_number
 from dimgauge.io.spool import Spool
 from dimgauge.io.table import Reading
-from dimgauge.io.text import open_text
+from dimgauge.io.text.delimited import open_text
 
 
 def open_workbook(file: File, reading: Reading, spool: Spool) -> Opened:

@@ -1,6 +1,7 @@
 """Where the table lies among the first rows of a file: its width, its header and its first row of data."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from dimgauge.core.arrays import Floats
 from dimgauge.core.errors import InputError
 from dimgauge.io.opened import tidy_name
 from dimgauge.io.spelling import is_number, is_plain, is_word
@@ -16,7 +18,8 @@ from dimgauge.io.table import Reading
 Row: TypeAlias = Sequence[str]
 
 SAMPLE_COLUMNS, SAMPLE_ROWS = 128, 40
-COMMENT = re.compile(r"(?:#+|//|%)\s*(?=.)")
+COMMENT = re.compile(r"(?:#+|//|%)\s*")
+DASHES = re.compile(r"[-–—=:+ ]*")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,13 @@ class Layout:
     header: tuple[str, ...] | None = None
     header_rows: tuple[int, ...] = ()
     numeric_header: bool = False
+    turned: bool = False
+
+    def is_comment(self, row: Row) -> bool:
+        """Among row names, "#1" is a name."""
+        if not (row and COMMENT.match(row[0]) and is_word(row[0])):
+            return False
+        return len(row) != self.width or 0 in self.numeric or " " in row[0][:3]
 
     def numbers_and_words(self, row: Row) -> tuple[int, int]:
         """How many of each the row has in the numeric columns."""
@@ -38,31 +48,33 @@ class Layout:
 
 def layout_of(rows: Sequence[Row], reading: Reading, name: str) -> Layout:
     """`rows` are the first rows of the file, with their cells stripped."""
-    layout = _shape(rows)
+    layout = replace(_shape(rows), turned=reading.transpose)
     first = next((index for index, row in enumerate(rows) if _is_data(row, layout)), len(rows))
     above = [_as_names(row, layout, rows[first:]) for row in rows[:first]]
     if reading.header is not False and any(above):
         return _under_names(rows, above, layout)
     # Rows with many cells missing, or too short to be read, are data as well.
-    while first and _mostly_numbers(rows[first - 1], layout):
-        first -= 1
-    if reading.header is False or first == len(rows):
-        return replace(layout, start=first)
-    header = _fitted(rows[first], layout.width, rows[first + 1 :])
-    if header and (reading.header or _are_names(header, rows[first + 1 :], layout, reading, name)):
-        names = tuple(map(tidy_name, header))
-        return replace(layout, start=first + 1, header=names, header_rows=(first,), numeric_header=True)
-    return replace(layout, start=first)
+    start = first
+    for index in reversed(range(first)):
+        if _mostly_numbers(rows[index], layout):
+            start = index
+        elif len(rows[index]) != layout.width or layout.numbers_and_words(rows[index])[1]:
+            break
+    for index in sorted({start, first} - {len(rows)}) if reading.header is not False else ():
+        header = _fitted(rows[index], layout.width, rows[index + 1 :])
+        if header and (reading.header or _are_names(header, rows[index + 1 :], layout, reading, name)):
+            names = tuple(map(tidy_name, header))
+            return replace(layout, start=index + 1, header=names, header_rows=(index,), numeric_header=True)
+    return replace(layout, start=start if start < len(rows) else 0)
 
 
 def _shape(rows: Sequence[Row]) -> Layout:
-    rows = [row for row in rows if any(row) and not (COMMENT.match(row[0]) and is_word(row[0]))] or [
-        row for row in rows if any(row)
-    ]
+    rows = [row for row in rows if any(row)]
+    rows = [row for row in rows if not COMMENT.fullmatch(row[0].partition(" ")[0])] or rows
     # Later rows break a tie, since titles come first.
     votes = Counter[int]()
     for row in reversed(rows):
-        votes[len(row)] += len(row) + 8 * sum(map(is_number, row[:4] + row[-4:]))  # type: ignore[operator]
+        votes[len(row)] += len(row) + 8 * sum(map(is_number, [*row[:4], *row[-4:]]))
     width = votes.most_common(1)[0][0]
     rows = [row for row in rows if len(row) == width]
     body = rows[len(rows) // 2 :][:SAMPLE_ROWS]
@@ -77,7 +89,7 @@ def _shape(rows: Sequence[Row]) -> Layout:
 
 
 def _is_data(row: Row, layout: Layout) -> bool:
-    if len(row) != layout.width or (COMMENT.match(row[0]) and is_word(row[0])):
+    if len(row) != layout.width or layout.is_comment(row):
         return False
     numbers, words = layout.numbers_and_words(row)
     return numbers > words and 2 * numbers > len(layout.numeric)
@@ -85,7 +97,7 @@ def _is_data(row: Row, layout: Layout) -> bool:
 
 def _mostly_numbers(row: Row, layout: Layout) -> bool:
     numbers, words = layout.numbers_and_words(row)
-    if not numbers or words or row[0].endswith(":") or (COMMENT.match(row[0]) and is_word(row[0])):
+    if not numbers or words or row[0].endswith(":") or layout.is_comment(row):
         return False
     return len(row) == layout.width or 2 * numbers > len(layout.numeric)
 
@@ -97,7 +109,7 @@ def _as_names(row: Row, layout: Layout, body: Sequence[Row]) -> Row | None:
     elif row and is_word(row[0]) and (mark := COMMENT.match(row[0])):
         if len(row) != layout.width:
             return None
-        row = [row[0][mark.end() :] if row[0][0] == "#" else row[0], *row[1:]]
+        row = [(row[0][0] == "#" and row[0][mark.end() :]) or row[0], *row[1:]]
     names = _fitted(row, layout.width, body)
     if not names:
         return None
@@ -105,7 +117,8 @@ def _as_names(row: Row, layout: Layout, body: Sequence[Row]) -> Row | None:
     columns = layout.numeric or range(layout.width)
     filled = sum(bool(names[column]) for column in columns)
     enough = 2 * filled > len(columns) or (filled and sum(map(bool, names)) >= max(2, layout.width / 2))
-    return names if enough and words >= numbers and any(map(is_word, names)) else None
+    wordy = words >= max(numbers, 1) if layout.numeric else any(map(is_word, names))
+    return names if enough and wordy else None
 
 
 def _fitted(row: Row, width: int, body: Sequence[Row]) -> Row | None:
@@ -117,39 +130,37 @@ def _fitted(row: Row, width: int, body: Sequence[Row]) -> Row | None:
 
 
 def _under_names(rows: Sequence[Row], above: Sequence[Row | None], layout: Layout) -> Layout:
-    """Of the rows that could be the header, take the one with the most different names.
+    """Of the rows that could be the header, take the fullest, and then the most varied.
 
     Among equals the first of the last block wins: titles stand above the header, and units below it.
     """
 
-    def merit(index: int) -> tuple[int, bool, int, int]:
+    def merit(index: int) -> tuple[int, int, bool, int, int]:
         block = index
         while block and above[block - 1]:
             block -= 1
-        names = above[index] or ()
-        return len(set(names) - {""}), not rows[index][0].startswith("#"), block, -index
+        # The corner cell is often empty, and says nothing.
+        names = [name for name in (above[index] or ())[1:SAMPLE_COLUMNS] if is_word(name) or is_number(name)]
+        return len(names), len(set(names)), not layout.is_comment(rows[index]), block, -index
 
     best = max((index for index, names in enumerate(above) if names), key=merit)
-    names, used = list(above[best] or ()), (best,)
-    below = rows[best + 1] if best + 1 < len(above) else ()
-    if (
-        _repeats(names)
-        and best
-        and len(rows[best - 1]) == layout.width
-        and sum(map(bool, rows[best - 1])) > 1
-    ):
-        names, used = _grouped(rows[best - 1], names), (best - 1, best)
-    elif len(below) == layout.width and any(
-        a == "" and is_word(b) for a, b in zip(names, below, strict=True)
-    ):
-        names, used = [name or other for name, other in zip(names, below, strict=True)], (best, best + 1)
+    names, used = list(above[best] or ()), [best]
+    over = rows[best - 1] if best and len(rows[best - 1]) == layout.width else ()
+    under = rows[best + 1] if best + 1 < len(above) and len(rows[best + 1]) == layout.width else ()
+    if _repeats(names) and sum(map(bool, over)) > 1:
+        names, used = _grouped(over, names), [best - 1, best]
+    elif _repeats(names) and under and above[best + 1] and not layout.turned:
+        names, used = _grouped(names, under), [best, best + 1]
+    elif over and above[best - 1] and not over[0].endswith(":"):
+        # A heading that is merged over both rows stands in the upper one.
+        names = [name or heading for name, heading in zip(names, over, strict=True)]
     start = used[-1] + 1
-    while start < len(above) and layout.numeric:
+    while start < len(above) and layout.numeric and not layout.turned:
         numbers, words = layout.numbers_and_words(rows[start])
-        if any(rows[start]) and words <= numbers:
+        if words <= numbers and not all(map(DASHES.fullmatch, rows[start])):
             break
         start += 1
-    return replace(layout, start=start, header=tuple(map(tidy_name, names)), header_rows=used)
+    return replace(layout, start=start, header=tuple(map(tidy_name, names)), header_rows=tuple(used))
 
 
 def _repeats(names: Row) -> bool:
@@ -208,10 +219,10 @@ def _are_names(row: Row, body: Sequence[Row], layout: Layout, reading: Reading, 
 
 
 def _value(cell: str) -> float:
-    cell = cell.replace(",", ".")
+    cell = unicodedata.normalize("NFKC", cell).replace(",", ".")
     return float(np.clip(float(cell), -1e100, 1e100)) if is_plain(cell) else np.nan
 
 
-def _evenly_spaced(values: np.ndarray) -> bool:
+def _evenly_spaced(values: Floats) -> bool:
     steps = np.diff(values)
     return bool(steps[0] != 0 and (np.abs(steps - steps[0]) <= 0.02 * abs(steps[0])).all())

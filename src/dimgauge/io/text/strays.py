@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from dimgauge.core.arrays import Floats, Mask
-from dimgauge.io.layout import COMMENT, Layout, Row
 from dimgauge.io.numbers import text_strips
 from dimgauge.io.spelling import Decimal, is_number, is_plain, is_word
 from dimgauge.io.strips import gather
+from dimgauge.io.text.layout import DASHES, Layout, Row
 
 BLANK, REMARK, HEADER, TOTAL = "blank", "remark", "header", "total"
 TAIL_ROWS, PROBES = 16, 8
@@ -18,7 +18,8 @@ TAIL_ROWS, PROBES = 16, 8
 SURE_TOTAL = r"(?i)^\s*(?:sub-?total|grand total|итого|общий итог)(?:[ :].*)?$"
 ANY_TOTAL = rf"{SURE_TOTAL}|^\s*(?:totals?|totale|sum|summe|gesamt|всего|итог|сумма)\s*:?\s*$"
 STATISTIC = re.compile(
-    r"(?i)(mean|average|avg|median|s\.?d|std?\.? ?(dev\w*)?|standard deviation|variance|среднее( \w+)?|медиана)\.?:?"
+    r"(?i)(mean|average|avg|median|s\.?d|std?\.? ?(dev\w*)?|standard deviation|variance|"
+    r"среднее( \w+)?|медиана)\.?:?"
 )
 # These are also names, so they count only beside another summary.
 EXTREME = re.compile(r"(?i)(min|max|minimum|maximum|count|n|минимум|максимум|\d\d%):?")
@@ -31,13 +32,13 @@ def stray_kind(row: Row, layout: Layout, *, at_end: bool) -> str | None:
     if not filled:
         return BLANK
     first, misfit = filled[0], len(row) != layout.width
-    if COMMENT.match(row[0]) and is_word(first) and (misfit or 0 in layout.numeric or first[1] == " "):
+    if layout.is_comment(row) or (misfit and all(map(DASHES.fullmatch, row))):
         return REMARK
     if layout.header and _same(filled, [name for name in layout.header if name]):
         return HEADER
     if re.match(SURE_TOTAL, first) or (misfit and re.match(ANY_TOTAL, first)):
         return TOTAL
-    if not layout.numeric:
+    if not layout.numeric or layout.turned:
         return REMARK if misfit and len(filled) == 1 and first != '"' else None
     if not any(map(is_number, filled)):
         words = layout.numbers_and_words(row)[1]
@@ -49,9 +50,15 @@ def stray_kind(row: Row, layout: Layout, *, at_end: bool) -> str | None:
 
 
 def _same(cells: Row, names: Row) -> bool:
-    return len(cells) == len(names) and all(
-        cell == name or (is_plain(cell) and is_plain(name) and float(cell) == float(name))
-        for cell, name in zip(cells, names, strict=True)
+    # Under a header of 1, 2, 3 the same small numbers may well be data.
+    telling = any(len(name) > 2 or is_word(name) for name in names)
+    return (
+        telling
+        and len(cells) == len(names)
+        and all(
+            cell == name or (is_plain(cell) and is_plain(name) and float(cell) == float(name))
+            for cell, name in zip(cells, names, strict=True)
+        )
     )
 
 

@@ -1,10 +1,8 @@
-"""Delimited text. The layout comes from the first lines, and Polars parses the rest chunk by chunk."""
+"""The body of a text file as frames. Polars parses each chunk, and `csv` those that are irregular."""
 
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,30 +10,16 @@ import polars as pl
 
 from dimgauge.core.arrays import Indices
 from dimgauge.core.errors import InputError
-from dimgauge.core.records import Note
-from dimgauge.core.words import counted, listed
-from dimgauge.io import strays
-from dimgauge.io.batches import spooled
-from dimgauge.io.chunks import first_lines, text_chunks
+from dimgauge.core.words import counted
 from dimgauge.io.files import File
-from dimgauge.io.frames import by_position
-from dimgauge.io.layout import Layout, Row, layout_of
-from dimgauge.io.opened import Opened, distinct_names
-from dimgauge.io.spelling import Decimal, decimal_of, is_number, is_plain
-from dimgauge.io.splitting import delimited, records, separator_of
-from dimgauge.io.spool import Spool
-from dimgauge.io.table import Reading
-from dimgauge.io.typed import plan_for
+from dimgauge.io.spelling import Decimal
+from dimgauge.io.text import strays
+from dimgauge.io.text.chunks import first_lines, text_chunks
+from dimgauge.io.text.layout import Layout
+from dimgauge.io.text.splitting import delimited, records
 
-HEAD_LINES, HEAD_BYTES = 400, 1 << 21
 # With more text columns than this, it is quicker to read all of them as text.
 MOST_TEXT_COLUMNS = 32
-STRAYS = {
-    strays.BLANK: ("blank_rows", "Blank rows were skipped"),
-    strays.REMARK: ("remark_rows", "Comments and remarks were skipped"),
-    strays.HEADER: ("repeated_header", "Repeats of the header were skipped"),
-    strays.TOTAL: ("totals_row", "Totals and other summary rows were left out"),
-}
 
 
 class Parsed(NamedTuple):
@@ -43,7 +27,7 @@ class Parsed(NamedTuple):
 
     frame: pl.DataFrame
     lines: Indices
-    misfits: list[tuple[int, Row]]
+    misfits: list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -66,68 +50,11 @@ class Text:
         return f"{self.unit} {offset + row} of {self.file.name}"
 
 
-def open_text(file: File, reading: Reading, spool: Spool, unit: str = "line") -> Opened:
-    """`unit` is what messages call a line."""
-    chunks = text_chunks(file, reading.encoding)
-    first = next(chunks)
-    head = first[0][: first_lines(first[0], HEAD_LINES, HEAD_BYTES)]
-    if head.count(b"\0") > len(head) // 20:
-        raise InputError(f"{file.name} is not a table in a known format; if it is text, give --encoding")
-    separator = separator_of(head, reading.separator)
-    numbered = [
-        (line + 1, [cell.strip() for cell in row]) for line, row in records(*delimited(head, separator))
-    ]
-    rows = [row for _, row in numbered]
-    if not any(map(any, rows)):
-        raise InputError(f"{file.name} is empty")
-    layout = layout_of(rows, reading, file.name)
-    lines = [*(line for line, _ in numbered), head.count(b"\n") + 1]
-    body = [row for row in rows[layout.start :] if len(row) == layout.width]
-    sample = body[:: len(body) * layout.width // 4000 + 1]
-    decimal = decimal_of(
-        (cell for row in sample for cell in row), reading.decimal, commas_separate=separator == ","
-    )
-    names, notes = distinct_names(layout.header or [str(column) for column in range(layout.width)])
-    text = Text(file, reading.encoding, separator, decimal, layout, names, lines[layout.start], unit)
-    _refuse_short_rows(text, rows[: layout.start], lines)
-
-    as_text = {column for row in sample for column, cell in enumerate(row) if _needs_text(cell, decimal)}
-    frames = _first_reading(text, chain([first], chunks), as_text)
-    top = next(frames)
-    plan, frames = plan_for(file.name, top, decimal), chain([top], frames)
-    opened = spooled(
-        plan, frames, lambda: _again(text, range(layout.width)), spool, lambda p: _again(text, p)
-    )
-    notes = (*_layout_notes(text, rows, lines), *notes)
-    unnamed = [name for name, given in zip(names, layout.header or names, strict=True) if not given]
-    opened = replace(opened, notes=notes, line=text.line, unnamed=frozenset(unnamed))
-    if layout.header is None and not plan.lengths:
-        opened = replace(by_position(opened), unnamed=frozenset([layout.width - 1]))
-    return opened
-
-
-def _needs_text(cell: str, decimal: Decimal) -> bool:
-    """Whether Polars would fail on the cell, or lose its leading zeros or last digits."""
-    if (digits := cell.lstrip("-")).isdigit():
-        return len(digits) >= 16 or (len(digits) > 2 and digits[0] == "0")
-    if decimal.mark == ",":
-        return bool(cell) and ("." in cell or not is_plain(cell.replace(",", ".")))
-    return bool(cell) and not is_plain(cell)
-
-
-def _refuse_short_rows(text: Text, above: Sequence[Row], lines: Sequence[int]) -> None:
-    """A header with more names than the rows have cells must not pass for a title."""
-    if text.layout.header is None and above and not text.separator.startswith(" "):
-        names = [cell for cell in above[-1] if cell]
-        if len(names) > text.layout.width and not any(map(is_number, names)):
-            raise _misfit(text, lines[len(above)], text.layout.width, len(above[-1]))
-
-
-def _misfit(text: Text, line: int, found: int, expected: int) -> InputError:
+def misfit(text: Text, line: int, found: int, expected: int) -> InputError:
     remedy = "add the missing separators" if found < expected else "put quotes round any cell that holds one"
     return InputError(
-        f"{text.unit} {line} of {text.file.name} has {counted(found, 'cell')} where {expected:,} are expected; "
-        f"{remedy}, or remove the {text.unit}. If cells are not separated by {text.separator!r}, give --separator"
+        f"line {line} of {text.file.name} has {counted(found, 'cell')} where {expected:,} are expected; "
+        f"{remedy}, or remove the line. If cells are not separated by {text.separator!r}, give --separator"
     )
 
 
@@ -140,7 +67,7 @@ def _body(text: Text, chunks: Iterator[tuple[bytes, bool]]) -> Iterator[tuple[by
         yield *delimited(chunk, text.separator), last
 
 
-def _first_reading(
+def first_reading(
     text: Text, chunks: Iterator[tuple[bytes, bool]], as_text: set[int]
 ) -> Iterator[pl.DataFrame]:
     line, row = text.first_line, 0
@@ -159,7 +86,7 @@ def _first_reading(
         yield frame
 
 
-def _again(text: Text, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+def second_reading(text: Text, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
     """The same rows as the first reading gave, with these columns as text."""
     line = text.first_line
     for chunk, separator, _ in _body(text, text_chunks(text.file, text.encoding)):
@@ -198,7 +125,7 @@ def _parse(
         else:
             misfits.append((line + offset, row))
     frame = pl.DataFrame(rows, strings, orient="row").select(pl.all().replace("", None))
-    return Parsed(frame, np.array(lines, int), list(misfits)), line + chunk.count(b"\n")
+    return Parsed(frame, np.array(lines, int), misfits), line + chunk.count(b"\n")
 
 
 def _quick(
@@ -244,12 +171,11 @@ def _quick(
 
 def _skip_strays(text: Text, parsed: Parsed, last: bool) -> None:
     suspect = strays.suspects(parsed.frame, text.layout, last=last)
-    rows = (
-        list(zip(parsed.lines[suspect].tolist(), strays.cells_of(parsed.frame.filter(suspect)), strict=True))
-        if suspect.any()
-        else []
-    )
-    rows += [(line, [cell.strip() for cell in row]) for line, row in parsed.misfits]
+    rows = [(line, [cell.strip() for cell in row]) for line, row in parsed.misfits]
+    if suspect.any():
+        rows += zip(
+            parsed.lines[suspect].tolist(), strays.cells_of(parsed.frame.filter(suspect)), strict=True
+        )
     at_end, wrong = last, None
     for line, row in sorted(rows, reverse=True):
         if kind := strays.stray_kind(row, text.layout, at_end=at_end):
@@ -259,9 +185,9 @@ def _skip_strays(text: Text, parsed: Parsed, last: bool) -> None:
         if len(row) != text.layout.width or row == ['"']:
             wrong = line, row
     if wrong and wrong[1] == ['"']:
-        raise InputError(f"{text.unit} {wrong[0]} of {text.file.name} opens a quote that is never closed")
+        raise InputError(f"line {wrong[0]} of {text.file.name} opens a quote that is never closed")
     if wrong:
-        raise _misfit(text, wrong[0], len(wrong[1]), text.layout.width)
+        raise misfit(text, wrong[0], len(wrong[1]), text.layout.width)
 
 
 def _without_skipped(text: Text, frame: pl.DataFrame, lines: Indices) -> tuple[pl.DataFrame, Indices]:
@@ -269,29 +195,3 @@ def _without_skipped(text: Text, frame: pl.DataFrame, lines: Indices) -> tuple[p
         return frame, lines
     kept = np.array([line not in text.skipped for line in lines.tolist()], bool)
     return (frame, lines) if kept.all() else (frame.filter(kept), lines[kept])
-
-
-def _layout_notes(text: Text, rows: Sequence[Row], lines: Sequence[int]) -> Iterator[Note]:
-    def at(numbers: Sequence[int]) -> str:
-        return f"{text.unit}{'s' if len(numbers) > 1 else ''} {listed(sorted(numbers))}"
-
-    layout = text.layout
-    if above := [lines[i] for i in range(layout.start) if any(rows[i]) and i not in layout.header_rows]:
-        yield Note("title_rows", f"Titles, comments or units above the data were skipped: {at(above)}.")
-    if layout.header is None:
-        yield Note(
-            "no_header", "There is no header, so the first row is data and columns are numbered from 0."
-        )
-    elif layout.numeric_header:
-        shown = listed(layout.header, 3)
-        yield Note(
-            "numeric_header", f"The first row ({shown}) names the columns; if it is data, give --no-header."
-        )
-    if text.decimal == Decimal(",", "seen"):
-        yield Note("decimal_comma", "Numbers were read with a decimal comma.")
-    by_kind = defaultdict(list)
-    for line, kind in text.skipped.items():
-        by_kind[kind].append(line)
-    for kind, (code, what) in STRAYS.items():
-        if kind in by_kind:
-            yield Note(code, f"{what}: {at(by_kind[kind])}.")

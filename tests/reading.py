@@ -1,0 +1,42 @@
+"""A known table, and ways to write it down and read it back."""
+
+import numpy as np
+
+from dimgauge.io.read import read_table
+from dimgauge.io.table import Reading
+
+NAMES = ("height", "weight", "income", "change")
+VALUES = np.random.default_rng(0).normal([170, 70, 40_000, 0], [8, 9, 9000, 2], (30, 4)).round(2)
+
+
+def lines(separator=",", cell="{:.2f}".format, values=VALUES, names=NAMES):
+    header = [separator.join(names)] if names else []
+    return header + [separator.join(map(cell, row)) for row in values]
+
+
+def saved(folder, rows, name="table.csv", encoding="utf-8", end="\n"):
+    path = folder / name
+    path.write_bytes((end.join(rows) + end).encode(encoding))
+    return path
+
+
+def read(data, aside=None, **options):
+    return read_table(data, Reading(**options), aside)
+
+
+def values_of(table):
+    blocks = list(table.source.blocks())
+    assert [block.start for block in blocks] == [0, *np.cumsum([block.rows for block in blocks])[:-1]]
+    values = np.concatenate([block.values for block in blocks])
+    assert values.shape == (table.source.rows, table.source.width) == (len(values), len(table.columns))
+    return values
+
+
+def carried(table):
+    import polars as pl
+
+    return pl.concat(table.carried()).to_dict(as_series=False)
+
+
+def notes(table):
+    return {note.code: note.message for note in table.notes}
