@@ -63,7 +63,8 @@ class Collinearity(Result):
     def condition_indices(self) -> Floats:
         """√(λ₁ / λⱼ), one for each column: infinite past the rank."""
         values = np.pad(self.spectrum.eigenvalues, (0, len(self.columns) - self.spectrum.eigenvalues.size))
-        return np.sqrt(np.divide(values[0], values, out=np.full(len(values), np.inf), where=values > 0))
+        ratios: Floats = np.divide(values[0], values, out=np.full(len(values), np.inf), where=values > 0)
+        return np.sqrt(ratios)
 
     @property
     def condition_number(self) -> float:
@@ -127,7 +128,7 @@ def collinearity(data: Any, *, target: Any = None, **options: Any) -> Collineari
         dataset.left_out,
         dataset.settings,
         (*rows.table.notes, *dataset.rows.notes, *_notes(dataset, source, findings)),
-        getattr(rows.table, "paths", ()),
+        rows.table.paths,
     )
 
 
@@ -154,17 +155,15 @@ def relations_of(dataset: Dataset) -> tuple[Relation, ...]:
 def _evidence(dataset: Dataset) -> tuple[Source, Moments]:
     """Filled cells obey a relation only roughly, so the complete rows are used if there are enough."""
     rows, varying = dataset.rows, dataset.scaling.varying
-    if rows.factors is None or rows.source.rows <= 2 * varying.size:
+    if rows.unfilled is None or rows.source.rows <= 2 * varying.size:
         return rows.source, dataset.moments
 
     def incomplete(block: Block) -> list[Indices]:
-        return [block.start + np.flatnonzero(np.isnan(block.dense()[:, varying]).any(axis=1))]
+        return [block.start + np.flatnonzero(np.isnan(block.dense()).any(axis=1))]
 
-    gaps = np.union1d(np.concatenate(rows.table.source.fold(incomplete)), rows.dropped)
-    if rows.table.source.rows - gaps.size <= 2 * varying.size:
+    source = rows.unfilled.without(np.concatenate(rows.unfilled.fold(incomplete)))
+    if source.rows <= 2 * varying.size:
         return rows.source, dataset.moments
-    gaps = np.setdiff1d(gaps, rows.dropped)
-    source = rows.source.without(gaps - np.searchsorted(rows.dropped, gaps))
     moments = source.fold(Moments.of)
     return (source, moments) if moments.variance[varying].all() else (rows.source, dataset.moments)
 
@@ -229,7 +228,7 @@ def _notes(dataset: Dataset, source: Source, findings: Findings) -> list[Note]:
     if findings.crowded:
         message = (
             "Many columns nearly follow from others, as on a smooth curve or under a few strong components. "
-            "Only relations that stand out are listed; components suit such data better than dropping columns."
+            "Only relations that stand out are listed; components suit it better than dropping columns."
         )
         notes.append(Note("crowded", message))
     return notes

@@ -64,7 +64,7 @@ def _copies(table: Correlations) -> list[Fit]:
 
 def _exact(table: Correlations, columns: Indices) -> tuple[list[Fit], Floats]:
     floor = table.floor[columns]
-    found = eliminate(table.among(columns), lambda vector, _: vector**2 @ floor[: len(vector)])
+    found = eliminate(table.among(columns), lambda vector, _: float(vector**2 @ floor[: len(vector)]))
     vif = np.full(len(table.floor), np.inf)
     vif[columns] = found.vif
     # Where the spectrum merely fades into rounding, the kept columns are hardly less redundant.

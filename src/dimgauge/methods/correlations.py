@@ -58,13 +58,13 @@ class Correlations:
 
     def among(self, columns: Indices) -> Floats:
         if self.wide:
-            return self.values[columns] @ self.values[columns].T
+            return np.asarray(self.values[columns] @ self.values[columns].T)
         return self.values[np.ix_(columns, columns)]
 
     def pairs(self, left: Indices, right: Indices) -> Floats:
         if self.wide:
             return np.asarray(np.einsum("ij,ij->i", self.values[left], self.values[right]))
-        return self.values[left, right]
+        return np.asarray(self.values[left, right])
 
     def fit(self, column: int, terms: Indices) -> Fit:
         inner = self.among(np.append(terms, column))

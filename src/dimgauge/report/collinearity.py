@@ -49,7 +49,7 @@ def condition(result: Collinearity, ax: "Axes") -> None:
 def _document(result: Collinearity, most: int, figures: list[Figure]) -> Document:
     width, drop = len(result.columns), result.drop
     advice = f"drop {listed(drop)}" if drop else "no column stands out as following from a few others"
-    high = counted(np.count_nonzero(result.vif > HIGH_VIF), "column")
+    high = counted(int((result.vif > HIGH_VIF).sum()), "column")
     answers = [
         Answer("Redundant columns", f"{len(drop):,} of {width:,}", [advice]),
         Answer("Condition number", size(result.condition_number), [f"{high} with a VIF over {HIGH_VIF}"]),

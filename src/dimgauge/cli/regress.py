@@ -1,0 +1,49 @@
+"""`dimgauge regress`."""
+
+from typing import Any
+
+import click
+
+from dimgauge.api.options import Options
+from dimgauge.api.regress import DEFAULT_FOLDS, regress
+from dimgauge.cli.flags import flags, result_flags
+from dimgauge.cli.output import Outputs, progress_bar
+from dimgauge.io.atomic import check_output
+
+
+@click.command("regress")
+@click.argument("data", nargs=-1, required=True)
+@click.option("--target", metavar="COLUMN", required=True, help="The column to predict.")
+@click.option(
+    "--folds",
+    metavar="N|loo",
+    default=str(DEFAULT_FOLDS),
+    show_default=True,
+    help="How many folds, or loo to leave out one row at a time.",
+)
+@click.option("--lasso", is_flag=True, help="Also compare the lasso (an L1 penalty).")
+@click.option("--variance", type=float, help="The share of variance at which PCR is cut.  [default: 0.95]")
+@click.option("--error", type=float, help="The same cut as a share lost: 1 - variance.")
+@click.option("--threshold", type=float, help="Also compare PCR on the eigenvalues of at least this size.")
+@click.option("--save", metavar="MODEL", help="Save the best model, for dimgauge apply.")
+@result_flags
+@click.option("--all", "full", is_flag=True, help="Print every method's coefficients, not one screen.")
+@flags(Options)
+def command(data: tuple[str, ...], folds: str, save: str | None, full: bool, **options: Any) -> None:
+    """Compare least squares, ridge and regression on components (PCR), on the same folds of DATA.
+
+    \b
+    Examples:
+      dimgauge regress wine.csv --target alcohol --exclude cultivar
+      dimgauge regress wine.csv --target alcohol --folds loo --lasso --report alcohol.html
+      dimgauge regress wine.csv --target alcohol --save alcohol.npz
+    """
+    outputs = Outputs.take(options)
+    if save:
+        check_output(save, (*data, *filter(None, [outputs.report])))
+    options["folds"] = int(folds) if folds.isdecimal() else folds.lower()
+    with progress_bar():
+        regression = regress(data[0] if len(data) == 1 else list(data), **options)
+    if save:
+        regression.save(save)
+    outputs.show(regression, full)

@@ -1,0 +1,77 @@
+"""`PCR`: regression on principal components, which chooses its own number of them."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dimgauge.api.options import Options
+from dimgauge.api.problem import FEWEST_ROWS, Problem
+from dimgauge.api.regress import DEFAULT_FOLDS, choose_pcr
+from dimgauge.core.arrays import Floats
+
+CELLS = {"dtype": (np.float64, np.float32), "accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
+
+
+class PCR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Least squares on the leading principal components. It takes NaN in `X`.
+
+    Parameters
+    ----------
+    n_components
+        A count, or None for the one with the least cross-validated error.
+    folds, scale, seed
+        As for `dimgauge.regress`.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        In the original units.
+    n_components_
+        How many components it uses.
+    cv_errors_
+        The cross-validated RMSE for 0, 1, 2, ... components, or None if the count was given.
+    model_
+        The fitted `dimgauge.Predictor`, which can be saved.
+
+    Examples
+    --------
+    >>> x = np.arange(12.0)
+    >>> model = PCR().fit(np.column_stack([x, x]), 4 * x)
+    >>> model.n_components_, model.coef_.round(9)
+    (1, array([2., 2.]))
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        folds: int | Literal["loo"] = DEFAULT_FOLDS,
+        scale: str = "auto",
+        seed: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.folds = folds
+        self.scale = scale
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS, **CELLS)
+        problem = Problem.of(X, y, self.folds, Options.of({"scale": self.scale, "seed": self.seed}))
+        count, errors = choose_pcr(problem) if self.n_components is None else (self.n_components, None)
+        self.cv_errors_: Floats | None = errors
+        self.model_, self.n_components_ = problem.pcr(count), count
+        self.coef_, self.intercept_ = np.zeros(X.shape[1]), self.model_.intercept
+        # A column with no values has no place in the model.
+        self.coef_[np.array(self.model_.columns)] = self.model_.coefficients
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.model_.predict(validate_data(self, X, reset=False, **CELLS))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
