@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dimgauge.api.fit import fit
     from dimgauge.api.load import load
     from dimgauge.api.model import Model
+    from dimgauge.api.monitor import Monitor, monitor
     from dimgauge.api.predictor import Predictor
     from dimgauge.api.regress import regress
     from dimgauge.core.errors import InputError
@@ -34,6 +35,8 @@ _HOMES = {
     "denoise": "api.denoise",
     "load": "api.load",
     "Model": "api.model",
+    "monitor": "api.monitor",
+    "Monitor": "api.monitor",
     "Predictor": "api.predictor",
     "regress": "api.regress",
     "InputError": "core.errors",

@@ -20,6 +20,7 @@ from dimgauge.methods.factors import Factors
 # Each kind's module in `dimgauge.api`, and the function there that takes a `Saved`.
 KINDS = {
     "pca": ("load", "unpack_model"),
+    "monitor": ("monitor_file", "unpack_monitor"),
     "regression": ("predictor", "unpack_predictor"),
 }
 TINY = float(np.finfo(np.float64).tiny)

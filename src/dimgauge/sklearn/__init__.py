@@ -1,6 +1,7 @@
 """Estimators for scikit-learn pipelines."""
 
+from dimgauge.sklearn.detector import ReconstructionDetector
 from dimgauge.sklearn.pca import PCA
 from dimgauge.sklearn.regression import PCR
 
-__all__ = ["PCA", "PCR"]
+__all__ = ["PCA", "PCR", "ReconstructionDetector"]

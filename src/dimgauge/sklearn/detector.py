@@ -1,0 +1,84 @@
+"""`ReconstructionDetector`: a monitor with the conventions of scikit-learn's outlier detectors."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dimgauge.api.monitor import FEWEST_ROWS, monitor
+from dimgauge.core.arrays import Floats, Indices
+
+CELLS = {"dtype": (np.float64, np.float32), "accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
+
+
+class ReconstructionDetector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
+    """Marks rows that a PCA of the training rows does not explain. It takes NaN in `X`.
+
+    Parameters
+    ----------
+    n_components
+        A count, a share of the variance, or None for 95% of it.
+    alpha
+        The share of new normal rows that may be marked.
+    scale, split, seed
+        As for `dimgauge.monitor`.
+
+    Attributes
+    ----------
+    offset_
+        `decision_function` is `score_samples − offset_`. Always −1, since scores are ratios to the limits.
+    n_components_
+        How many components it uses.
+    monitor_
+        The fitted `dimgauge.Monitor`, which also gives blame and drift, and can be saved.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> detector = ReconstructionDetector().fit(rng.normal(size=(500, 1)) + rng.normal(0, 0.1, (500, 3)))
+    >>> detector.predict([[1.0, 1.1, 0.9], [1.0, -1.0, 0.9]]).tolist()
+    [1, -1]
+    """
+
+    def __init__(
+        self,
+        n_components: float | None = None,
+        *,
+        alpha: float = 0.01,
+        scale: str = "auto",
+        split: str = "random",
+        seed: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.scale = scale
+        self.split = split
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = validate_data(self, X, ensure_min_samples=FEWEST_ROWS, **CELLS)
+        options = self.get_params()
+        count = options.pop("n_components")
+        options["variance" if isinstance(count, float) else "components"] = count
+        self.monitor_ = monitor(X, **options)
+        self.n_components_, self.offset_ = self.monitor_.n_components, -1.0
+        return self
+
+    def score_samples(self, X: Any) -> Floats:
+        """Lower for a more unusual row."""
+        check_is_fitted(self)
+        return -self.monitor_.check(validate_data(self, X, reset=False, **CELLS)).score
+
+    def decision_function(self, X: Any) -> Floats:
+        """Negative for an outlier."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Indices:
+        """−1 for an outlier, and 1 for a normal row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
