@@ -36,7 +36,7 @@ def frame(rows):
     return frame
 
 
-@pytest.mark.parametrize("count", [1, 7, 40_000])
+@pytest.mark.parametrize("count", [1, 7, 120_000])
 def test_scores_are_the_textbook_ones_in_any_number_of_pieces(rows, model, count):
     new = np.random.default_rng(count).normal(size=(count, 5))
     assert np.allclose(model.transform(new), plain_scores(rows, new, 3), atol=1e-10)
@@ -121,9 +121,9 @@ def test_a_missing_cell_is_the_regression_on_the_rest_of_its_row(rows):
 
 @pytest.mark.parametrize("call", ["transform", "reconstruct", "error", "impute"])
 def test_infinity_is_named(model, call):
-    new = np.zeros((30_000, 5))
-    new[20_000, 3] = -np.inf
-    with pytest.raises(dg.InputError, match=r"row 20001 .*column 3.*infinite"):
+    new = np.zeros((130_000, 5))
+    new[120_000, 3] = -np.inf
+    with pytest.raises(dg.InputError, match=r"row 120001 .*column 3.*infinite"):
         getattr(model, call)(new)
 
 

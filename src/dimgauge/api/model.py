@@ -225,7 +225,7 @@ class Model(Result):
     @cached_property
     def _scoring(self) -> Projection:
         deviations = np.sqrt(self.spectrum.eigenvalues[: self.n_components])
-        return replace(self.projection, deviations=deviations) if self.whiten else self.projection
+        return replace(self.projection, deviations=deviations, whiten=self.whiten)
 
     @cached_property
     def _filler(self) -> "Factors":
@@ -239,29 +239,34 @@ class Model(Result):
         return read_like(scores, self.score_names, None, reading)
 
     def _scores(self, table: Table, block: Block) -> Array:
-        # A missing or infinite cell spreads to its row's scores, which are fewer to check.
         values, scoring = block.values, self._scoring
         with np.errstate(all="ignore"):
-            single = isinstance(values, np.ndarray) and values.dtype == np.float32
-            scores = scoring.transform_single(values) if single else scoring.transform(values)
-            xp = namespace(scores)
-            if not (
-                self.n_components
-                and xp.all(xp.isfinite(scores := xp.astype(scores, values.dtype, copy=False)))
-            ):
-                scores = beside(scoring.transform(completed(table, block, self._filler)), scores)
-                if not xp.all(xp.isfinite(scores := xp.astype(scores, values.dtype))):
-                    raise overflow(table)
+            scores = (scoring.quick_transform if isinstance(values, np.ndarray) else scoring.transform)(
+                values
+            )
+            scores = namespace(scores).astype(scores, values.dtype, copy=False)
+            # A missing or infinite cell spreads to its row's scores, which are fewer to check.
+            if self.n_components and _is_finite(scores):
+                return scores
+            filled = beside(scoring.transform(completed(table, block, self._filler)), scores)
+            scores = namespace(scores).astype(filled, scores.dtype)
+        if not _is_finite(scores):
+            raise overflow(table)
         return scores
 
     def _restored(self, table: Table, block: Block) -> Array:
         scores, xp = block.values, namespace(block.values)
         with np.errstate(all="ignore"):
             values = xp.astype(self._scoring.inverse_transform(scores), scores.dtype, copy=False)
-        if not xp.all(xp.isfinite(values)):
+        if not _is_finite(values):
             refuse_cells(table, block, ~np.isfinite(to_numpy(scores)), "every score must be a finite number")
             raise overflow(table)
         return values
 
     def _plus_origin(self, values: Array) -> Array:
         return values if self.origin is None else values + beside(self.origin, values)
+
+
+def _is_finite(values: Array) -> bool:
+    xp = namespace(values)
+    return bool(xp.all(xp.isfinite(values)))

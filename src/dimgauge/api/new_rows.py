@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 Work: TypeAlias = Callable[[Block], Array]
 """From some rows to one row of results for each."""
 
-PIECE_CELLS = 1 << 16
-PIECE_ROWS = 512
+PIECE_CELLS = 1 << 18
+PIECE_ROWS = 1024
 
 
 def lazy_on_dask(method: Callable[..., Any]) -> Callable[..., Any]:

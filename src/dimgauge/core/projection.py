@@ -11,46 +11,57 @@ from dimgauge.core.scaling import Scaling
 from dimgauge.core.source import Block
 from dimgauge.core.sparse import centred_product
 
+# A centre within this many deviations may come off after the product. Rounding then stays under
+# 1e-12 of a score's deviation in float64, and 3e-5 in float32.
+NEAR_ORIGIN: dict[type, float] = {np.float64: 4096, np.float32: 256}
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:
     """A scaling and orthonormal `components`, a row each, with an entry for every column.
 
-    Scores are whitened if `deviations` gives their sizes. One of size zero then has the score zero.
+    `deviations` are the sizes of the scores, where they are known. To `whiten` is to divide by them,
+    and a score of size zero is then zero.
     """
 
     scaling: Scaling
     components: Floats
     deviations: Floats | None = None
+    whiten: bool = False
 
     @cached_property
     def _encoder(self) -> Floats:
         encoder = np.ascontiguousarray((self.components / self.scaling.scale).T)
-        if self.deviations is not None:
+        if self.whiten and self.deviations is not None:
             encoder /= np.where(self.deviations > 0, self.deviations, np.inf)
         return encoder
 
     @cached_property
     def _decoder(self) -> Floats:
         decoder = self.components * self.scaling.scale
-        return decoder if self.deviations is None else decoder * self.deviations[:, None]
+        return decoder * self.deviations[:, None] if self.whiten and self.deviations is not None else decoder
 
     @cached_property
-    def _single(self) -> tuple[Floats, Floats, Floats]:
-        """The centre and the encoder in float32, and the scores of what rounding took off that centre."""
-        center = self.scaling.center.astype(np.float32)
-        lost = (self.scaling.center - center) @ self._encoder
-        return center, self._encoder.astype(np.float32), lost.astype(np.float32)
+    def _steps(self) -> dict[type, tuple[Floats | None, Floats, Floats]]:
+        """For each float type: what to take off the rows, the encoder, and what to take off the scores."""
+        center, steps = self.scaling.center, {}
+        distance = np.abs(center / self.scaling.scale) @ np.abs(self.components.T)
+        for dtype, reach in NEAR_ORIGIN.items():
+            near = self.deviations is not None and (distance <= reach * self.deviations).all()
+            shift = None if near else center.astype(dtype)
+            rest = (center if shift is None else center - shift) @ self._encoder
+            steps[dtype] = shift, self._encoder.astype(dtype, copy=False), rest.astype(dtype)
+        return steps
 
     def transform(self, values: Array) -> Array:
         """Scores in float64. The centre comes off before the product, so a large one costs no digits."""
         return centred_product(values, self.scaling.center, self._encoder)
 
-    def transform_single(self, values: Floats) -> Floats:
-        """Scores of NumPy float32 rows, in float32 throughout: twice as fast, and as precise as the rows."""
-        center, encoder, lost = self._single
-        scores = (values - center) @ encoder
-        scores -= lost
+    def quick_transform(self, values: Floats) -> Floats:
+        """Scores of NumPy rows in their own float type, without shifting rows that lie near the origin."""
+        shift, encoder, rest = self._steps[values.dtype.type]
+        scores = (values if shift is None else values - shift) @ encoder
+        scores -= rest
         return scores
 
     def inverse_transform(self, scores: Array) -> Array:

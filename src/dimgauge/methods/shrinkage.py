@@ -26,7 +26,7 @@ def kept_shares(spectrum: Spectrum, count: int, rows: float, columns: int) -> Fl
     aspect = min(rows, columns) / max(rows, columns)
     # In 1 / y², so that data without noise needs no case of its own.
     inverse = noise / values[values > noise * (1 + np.sqrt(aspect)) ** 2]
-    return np.sqrt(np.maximum((1 - (1 + aspect) * inverse) ** 2 - 4 * aspect * inverse**2, 0))
+    return np.asarray(np.sqrt(np.maximum((1 - (1 + aspect) * inverse) ** 2 - 4 * aspect * inverse**2, 0)))
 
 
 def pooled_noise(noise: Floats, patterns: Floats, rows: float) -> Floats:

@@ -39,7 +39,7 @@ def reduced(model: Model, table: "Table", written: "Written", saved: str | None)
     if table.paths:
         before = sum(path.stat().st_size for path in table.paths)
         lines.append(f"{_bytes(written.size)} on disk, from {_bytes(before)}")
-    facts = [*_files(written), *([Text(f"Saved the model as {saved}.")] if saved else [])]
+    facts: list[Element] = [*_files(written), *([Text(f"Saved the model as {saved}.")] if saved else [])]
     answers = Answers([_kept(model), Answer("Smaller by", smaller, lines)])
     facts += _facts(model.left_out, model.notes)
     return Document(table.name, _fitted_on(model), [Section("", [answers]), Section("", facts)])
