@@ -66,3 +66,11 @@ def used_shares(source: Source) -> Floats:
         return np.bincount(block.values.indices, block.values.data != 0, source.width).astype(np.float64)
 
     return source.fold(count) / source.rows
+
+
+def unit_rows(values: Array) -> Array:
+    """Sparse rows of length 1. An empty row, or one with a missing cell, stays as it is."""
+    values = values.astype(np.float64)
+    length = np.sqrt(values.power(2).sum(axis=1))
+    values.data /= np.repeat(np.where(np.isfinite(length) & (length > 0), length, 1), np.diff(values.indptr))
+    return values

@@ -66,10 +66,12 @@ def _source(matrix: Any) -> Source:
 
 
 def _edges(values: Any) -> list[int]:
-    """Blocks with equal numbers of stored cells: enough of them to outweigh merging a block's summary."""
+    """Even blocks, with enough stored cells to outweigh merging a block's summary."""
     rows, width = values.shape
     count = values.nnz // max(BLOCK_CELLS, min(width**2, 16 * BLOCK_CELLS), 64 * width) + 1
+    # A narrow table's blocks are cheap to merge, so they are kept small enough to be made dense.
+    count = max(count, rows // max(4 * BLOCK_CELLS // width, 16 * width) + 1)
     if values.nnz > BLOCK_CELLS // 16:
         count += -count % thread_count()
-    inner = np.searchsorted(values.indptr, np.arange(1, count) * values.nnz // count)
-    return [0, *np.unique(inner[(inner > 0) & (inner < rows)]).tolist(), rows]
+    count = min(count, max(rows, 1))
+    return [rows * index // count for index in range(count + 1)]
