@@ -129,6 +129,12 @@ def test_few_rows_are_no_finding(shape):
         assert equations(np.random.default_rng(seed).standard_normal(shape)) == []
 
 
+def test_rare_columns_of_a_wide_table_match_only_by_chance():
+    rng = np.random.default_rng(0)
+    present = rng.random((30, 150)) < 0.06
+    assert equations(1.0 * present) == [] == equations(present * rng.random(present.shape))
+
+
 def test_wide_data_still_shows_real_relations():
     values = np.random.default_rng(0).standard_normal((40, 90))
     values[:, 70], values[:, 5] = 3 * values[:, 60], values[:, 80] + values[:, 85]

@@ -240,6 +240,11 @@ def test_bad_input(change, message):
         dg.regress(**{"data": x, "target": y} | change)
 
 
+def test_a_training_set_worth_less_than_one_row():
+    result = dg.regress(*planted(5, 9), weights=[0.9, 0.8, 0.01, 0.02, 0.03])
+    assert np.isfinite([score.error for score in result.scores.values()]).all()
+
+
 def test_bad_settings():
     result = dg.regress(*planted())
     for call, value in (result.pcr, 6), (result.pcr, -1), (result.pcr, 1.5), (result.ridge, -1):

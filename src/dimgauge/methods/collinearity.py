@@ -36,7 +36,7 @@ def find_relations(table: Correlations, levels: Callable[[int], int], search_wid
     `levels(column)` counts distinct values, to tell a rounded copy from its original. Without
     `search_wide`, a wide table is checked for exact copies only.
     """
-    copies = _copies(table) if table.rows > 2 else []
+    copies = [fit for fit in _copies(table) if not table.wide or table.beats_chance(fit)]
     allowed = np.ones(len(table.floor), bool)
     allowed[[fit.column for fit in copies]] = False
     vif = np.full(len(allowed), np.inf)

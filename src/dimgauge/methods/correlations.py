@@ -59,7 +59,7 @@ class Correlations:
     def among(self, columns: Indices) -> Floats:
         if self.wide:
             return np.asarray(self.values[columns] @ self.values[columns].T)
-        return self.values[np.ix_(columns, columns)]
+        return np.asarray(self.values[np.ix_(columns, columns)])
 
     def pairs(self, left: Indices, right: Indices) -> Floats:
         if self.wide:
@@ -82,6 +82,12 @@ class Correlations:
         size = fit.terms.size + 1
         log_chance = (self.rows - size) / 2 * math.log(max(fit.residual, self.rounding(fit)))
         log_chance += (size - 2) / 2 * math.log(self.rows)
+        if self.wide:
+            # A column of few values, such as a rare word's, has few arrangements for others to match.
+            counts = np.unique(self.values[fit.column], return_counts=True)[1]
+            if counts.max() > 1:
+                repeats = sum(math.lgamma(count + 1) for count in counts[counts > 1])
+                log_chance = max(log_chance, repeats - math.lgamma(self.rows + 1))
         return log_chance + math.log(math.comb(len(self.floor), size)) < math.log(CHANCE)
 
     def shortest(self, column: int, allowed: Mask, tolerance: float, most: int) -> Fit | None:

@@ -61,7 +61,9 @@ class Search:
     def _tenth(self) -> Floats:
         (true,) = self._search(lambda values: values, [self.corpus.width])
         tenth = true.costs.max(axis=1, keepdims=True)
-        return np.asarray(tenth + 8 * self.corpus.precision * np.abs(tenth))
+        rounding = 8 * self.corpus.precision
+        squares = np.square(self.queries, dtype=np.float64).sum(axis=1, keepdims=True)
+        return np.asarray(tenth + rounding * np.abs(tenth) + rounding**2 * squares)
 
     def _search(self, reduce: Callable[[Floats], Floats], counts: Sequence[int]) -> list[Found]:
         # Lifting dot products to distances costs digits that float32 does not have.

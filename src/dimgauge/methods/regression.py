@@ -62,6 +62,9 @@ class Basis:
         if kind == "robust":
             # The intercept is a least-squares one, whatever the scale.
             scaling = replace(scaling, center=features.mean)
+        if moments.count <= 1:
+            # Relative weights can leave a training set less than one row's worth, which shows no slope.
+            scaling = Scaling(kind, scaling.center, np.ones(scaling.center.size), scaling.varying[:0])
         level, varying = 0.0 if kind == "raw" else float(moments.mean[-1]), scaling.varying
         if not varying.size:
             return Basis(scaling, level, moments.count, np.zeros(0), np.zeros((0, 0)), np.zeros(0))
