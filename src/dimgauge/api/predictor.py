@@ -13,6 +13,7 @@ from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.records import plain
 from dimgauge.core.source import Block
+from dimgauge.core.sparse import in_dense_pieces
 from dimgauge.core.words import counted
 from dimgauge.io.atomic import StrPath, check_output
 from dimgauge.io.read import read_like
@@ -51,13 +52,13 @@ class Predictor:
     def predict(self, data: Any) -> Floats:
         """One value for each row. Columns are matched by name, and missing cells are first filled."""
         table = read_like(data, self.columns, self.origin)
-        return np.asarray(gathered(table.source, partial(self._predictions, table), 1)[:, 0])
+        return np.asarray(gathered(in_dense_pieces(table.source), partial(self._predictions, table), 1)[:, 0])
 
     def output(self, table: Table) -> "Output":
         """The predictions for a table with this model's columns and origin, computed as they are written."""
         from dimgauge.io.write import Output
 
-        predictions = streamed(table.source, partial(self._predictions, table), 1)
+        predictions = streamed(in_dense_pieces(table.source), partial(self._predictions, table), 1)
         return Output.added(table, predictions, (f"predicted_{self.target}",))
 
     def save(self, path: StrPath) -> None:

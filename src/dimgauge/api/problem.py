@@ -22,6 +22,7 @@ from dimgauge.core.progress import stage
 from dimgauge.core.projection import Projection
 from dimgauge.core.scaling import resolve_scale
 from dimgauge.core.source import Block, Source, sample_positions
+from dimgauge.core.sparse import in_dense_pieces
 from dimgauge.core.spectrum import Cut
 from dimgauge.core.words import counted
 from dimgauge.methods.factors import Factors
@@ -150,7 +151,7 @@ def _joined(rows: Rows) -> Source:
 
     source = rows.source if factors is None else rows.unfilled
     assert source is not None
-    return source.map(join, width=source.width + 1, sparse=False)
+    return in_dense_pieces(source).map(join, width=source.width + 1)
 
 
 def _measure(rows: Rows, folds: int | Literal["loo"], options: Options) -> tuple[Moments, Splits]:
