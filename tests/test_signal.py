@@ -8,6 +8,7 @@ import other_kinds
 import planted
 import pytest
 
+import dimgauge as dg
 from dimgauge.core.source import Source
 from dimgauge.methods.signal import count_signal
 from dimgauge.methods.signal_cut import ONE_IN_20, Floors
@@ -203,3 +204,10 @@ def test_an_exact_relation_among_all_columns_leaves_no_noise():
     x, y = np.random.default_rng(123).standard_normal((2, 1000))
     assert signal(np.column_stack([x, y, (x + y) / 2])).count == 2
     assert signal(np.outer(x, [1, -2, 3])).count == 1
+
+
+def test_the_model_holds_the_counted_directions_despite_wild_rows():
+    table, loadings = factors()
+    table[:4] = 50 * np.random.default_rng(1).standard_normal((4, 40))
+    assert held(dg.fit(table, components=3, scale="center").components, loadings) < 0.5
+    assert held(dg.fit(table, components="signal", scale="center").components, loadings) > 0.98
