@@ -324,6 +324,7 @@ def test_new_rows_are_matched_by_name(tmp_path):
 
 def test_new_rows_are_matched_by_position(tmp_path):
     assert_array_equal(values_of(read_like(VALUES[0], NAMES, None)), VALUES[:1])
+    assert_array_equal(values_of(read_like(pd.DataFrame(VALUES)[[3, 1, 0, 2]], (0, 1, 2, 3), None)), VALUES)
     assert_array_equal(values_of(read_like(VALUES[:, :3], (2, 0, 1), None)), VALUES[:, [2, 0, 1]])
     assert_array_equal(values_of(read_like(VALUES, (0, 3), None, width=4)), VALUES[:, [0, 3]])
     assert_array_equal(values_of(read_like(VALUES[:, :2], (0, 3), None, width=4)), VALUES[:, :2])

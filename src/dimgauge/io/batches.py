@@ -22,10 +22,9 @@ def spooled(
     """Read `frames` once and keep their numbers. `project` is a quicker `again` for a few columns."""
     head = next(frames)
     names = head.columns
-    tally, precision = Tally.empty(len(plan.columns(names))), precisions(strips_of(head.clear(), plan, 0))
-    frames = chain([head], frames)
-    del head
-    parts, rows = spool.parts(strips for _, strips in numbered(frames, plan, tally))
+    tally = Tally.empty(len(plan.columns(names)))
+    parts, rows = spool.parts(strips for _, strips in numbered(chain([head], frames), plan, tally))
+    precision = precisions(next(iter(parts[0]()))[1])
     return Opened(
         plan.name,
         tuple(plan.columns(names)),

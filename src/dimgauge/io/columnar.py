@@ -5,6 +5,7 @@ They are decoded by arro3, which holds a page of each column where Polars holds 
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import arro3.io
@@ -12,48 +13,56 @@ import polars as pl
 
 from dimgauge.core.progress import advance
 from dimgauge.core.source import block_rows
-from dimgauge.io.batches import Frames, numbered, spooled, written_from
+from dimgauge.io.batches import numbered, spooled, written_from
 from dimgauge.io.files import File
 from dimgauge.io.opened import Opened, distinct_names
 from dimgauge.io.roles import not_numbers
 from dimgauge.io.spool import Spool
-from dimgauge.io.strips import Strips, precisions
+from dimgauge.io.strips import Strips
 from dimgauge.io.table import Reading
-from dimgauge.io.tally import Kind
-from dimgauge.io.typed import flattened, plan_for, strips_of
+from dimgauge.io.typed import flattened, plan_for
 
 HEAD_ROWS = 512
 MOST_ROWS = 1 << 16
+# arro3 keeps a decoder open for every column, which past this many costs more than it saves.
+MOST_STREAMED_COLUMNS = 1000
 
 
 def open_parquet(file: File, reading: Reading, spool: Spool) -> Opened:
     with file.refusing_damage():
-        rows = (
-            pl.scan_parquet(file.path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
-        )
-    return _open(
-        file, lambda size: arro3.io.read_parquet(str(file.path), batch_size=size), rows, reading, spool
-    )
+        scan = _scan_parquet(file)
+        rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+    if width > MOST_STREAMED_COLUMNS:
+        return _open(file, partial(_slices, file, rows), rows, reading, spool)
+
+    def frames(size: int) -> Iterator[pl.DataFrame]:
+        return _batches(file, partial(arro3.io.read_parquet, batch_size=size), size)
+
+    return _open(file, frames, rows, reading, spool)
 
 
 def open_arrow(file: File, reading: Reading, spool: Spool) -> Opened:
     with file.refusing_damage():
         rows = pl.scan_ipc(file.path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
-    return _open(file, lambda _: arro3.io.read_ipc(str(file.path)), rows, reading, spool)
+    return _open(file, partial(_batches, file, arro3.io.read_ipc), rows, reading, spool)
 
 
 def open_arrow_stream(file: File, reading: Reading, spool: Spool) -> Opened:
-    return _open(file, lambda _: arro3.io.read_ipc_stream(str(file.path)), None, reading, spool)
+    return _open(file, partial(_batches, file, arro3.io.read_ipc_stream), None, reading, spool)
 
 
 def _open(
-    file: File, reader: Callable[[int], Any], rows: int | None, reading: Reading, spool: Spool
+    file: File,
+    read: Callable[[int], Iterator[pl.DataFrame]],
+    rows: int | None,
+    reading: Reading,
+    spool: Spool,
 ) -> Opened:
-    head = next(_frames(file, reader, HEAD_ROWS)).rechunk()
+    """`read(size)` yields frames of at most `size` rows, and an empty one if the file has no rows."""
+    head = next(read(HEAD_ROWS)).rechunk()
     names, plan = head.columns, plan_for(file.name, head, reading.decimal)
     columns = tuple(plan.columns(names))
-    size = min(max(block_rows(len(columns)), HEAD_ROWS), MOST_ROWS)
-    frames: Frames = lambda: _frames(file, reader, size)  # noqa: E731
+    frames = partial(read, min(max(block_rows(len(columns)), HEAD_ROWS), MOST_ROWS))
     if head.height == rows:
         return spooled(plan, iter([head]), frames, spool)
 
@@ -61,9 +70,8 @@ def _open(
     # is decoded again on each pass, which is about as quick as a temporary file and takes no room.
     sample = spooled(plan, iter([head]), frames, Spool())
     text = {name: reason for name, reason in not_numbers(sample).items() if name not in plan.unusable}
-    strings = [name for name, dtype in head.schema.items() if dtype == pl.String and name not in plan.lengths]
-    counts = sample.tally.counts if sample.tally else None
-    settled = all(name in text and not counts[Kind.NUMBER, columns.index(name)] for name in strings)  # type: ignore[index]
+    strings = {n for n, dtype in zip(names, head.dtypes, strict=True) if type(dtype) is pl.String}
+    settled = all(text.get(name) in ("text", "dates") for name in strings - plan.lengths.keys())
     if rows is None or not settled or 8 * rows * len(columns) <= spool.room:
         return spooled(plan, _reporting(frames(), rows), frames, spool)
     plan = replace(plan, unusable=plan.unusable | text)
@@ -71,15 +79,23 @@ def _open(
     def part() -> Iterator[tuple[int, Strips]]:
         return numbered(_reporting(frames(), rows), plan)
 
-    precision = precisions(strips_of(head.clear(), plan, 0))
     written = written_from(plan, names, lambda _: frames())
-    return Opened(file.name, columns, rows, [part], precision, written, plan.unusable, again=part)
+    return Opened(file.name, columns, rows, [part], sample.precision, written, plan.unusable, again=part)
 
 
-def _frames(file: File, reader: Callable[[int], Any], size: int) -> Iterator[pl.DataFrame]:
-    """Frames of at most `size` rows, and an empty one if the file has no rows."""
+def _scan_parquet(file: File) -> pl.LazyFrame:
+    return pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+
+
+def _slices(file: File, rows: int, size: int) -> Iterator[pl.DataFrame]:
     with file.refusing_damage():
-        batches = reader(size)
+        for start in range(0, max(rows, 1), size):
+            yield flattened(_scan_parquet(file).slice(start, size).collect())
+
+
+def _batches(file: File, reader: Callable[[str], Any], size: int) -> Iterator[pl.DataFrame]:
+    with file.refusing_damage():
+        batches = reader(str(file.path))
         schema, empty = batches.schema, True
         given = schema.names
         for position, name in enumerate(distinct_names(given)[0]):

@@ -52,7 +52,9 @@ def open_series(
     # Text is read once, here, and the other columns whenever their rows are asked for.
     runs: list[pl.DataFrame | Strips] = []
     position = 0
-    for is_text, group in groupby(frame.schema.items(), lambda item: item[1] == pl.String):
+    for is_text, group in groupby(
+        zip(frame.columns, frame.dtypes, strict=True), lambda pair: type(pair[1]) is pl.String
+    ):
         names = [column for column, _ in group]
         run, width = frame if len(names) == frame.width else frame[names], len(plan.columns(names))
         found = Tally.empty(width)

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dimgauge.core.arrays import Floats
+from dimgauge.core.arrays import Floats, Indices
 from dimgauge.io import spelling
 from dimgauge.io.spelling import Decimal
 from dimgauge.io.strips import HUGE, blank
-from dimgauge.io.tally import EXAMPLES, Kind, Tally
+from dimgauge.io.tally import Kind, Tally
 
 PROBE_ROWS = 50
 
@@ -19,14 +19,17 @@ PROBE_ROWS = 50
 def text_strips(frame: pl.DataFrame, decimal: Decimal) -> tuple[list[NDArray[Any]], Tally]:
     """Read columns of strings. They are handled as one long column, so width costs nothing."""
     rows, width = frame.shape
-    cells = pl.concat(frame.get_columns(), rechunk=True).alias("text")
+    cells, tally = pl.concat(frame.get_columns(), rechunk=True), Tally.empty(width)
     numbers = _plain(cells, decimal)
-    values, tally = numbers.to_numpy(writable=True), Tally.empty(width)
+    values = numbers.to_numpy(writable=True)
     if numbers.null_count() > cells.null_count():
-        failed = (numbers.is_null() & cells.is_not_null()).arg_true()
-        odd = _read_odd(pl.DataFrame({"index": failed, "text": cells.gather(failed)}), decimal)
-        values[odd["index"].to_numpy()] = odd["value"].to_numpy()
-        _count(odd.drop_nulls("kind"), rows, tally)
+        failed = (numbers.is_null() & cells.is_not_null()).arg_true().to_numpy().astype(np.intp)
+        text = cells if len(failed) == len(cells) else cells.gather(failed)
+        kinds = np.full(len(failed), Kind.TEXT)
+        if (closer := text.str.contains(spelling.NOT_A_WORD).arg_true().to_numpy()).size:
+            values[failed[closer]], kinds[closer] = _read_odd(text.gather(closer).str.strip_chars(), decimal)
+        for kind in np.flatnonzero(np.bincount(kinds)[1:]).tolist():
+            _count(Kind(kind + 1), failed[kinds == kind + 1], cells, values, tally)
     table = values.reshape(width, rows).T
     tally.counts[Kind.NUMBER] = rows - np.isnan(table).sum(axis=0)
     if not tally.counts[Kind.NUMBER].any():
@@ -44,9 +47,8 @@ def _plain(text: pl.Series, decimal: Decimal) -> pl.Series:
     return text.str.replace_many([".", ","], ["?", "."]).cast(pl.Float64, strict=False)
 
 
-def _read_odd(cells: pl.DataFrame, decimal: Decimal) -> pl.DataFrame:
-    """Add the value and the kind of each cell. Blanks and numbers with spaces round them have no kind."""
-    text = cells["text"].str.strip_chars()
+def _read_odd(text: pl.Series, decimal: Decimal) -> tuple[Floats, Indices]:
+    """The value and the kind of each stripped cell. Blanks need no account, like plain numbers."""
     values = _plain(text, decimal).to_numpy(writable=True)
     kinds = np.where(np.isnan(values) & (text != "").to_numpy(), Kind.TEXT, Kind.NUMBER)
 
@@ -73,7 +75,7 @@ def _read_odd(cells: pl.DataFrame, decimal: Decimal) -> pl.DataFrame:
         values[found] = _formatted(matched, other)
         values[found[~matched.str.contains(other, literal=True).to_numpy()]] = np.nan
         kinds[found[np.isnan(values[found])]] = Kind.TEXT
-    return cells.with_columns(text=text, value=values, kind=pl.Series(kinds).replace(Kind.NUMBER.value, None))
+    return values, kinds
 
 
 def _formatted(text: pl.Series, mark: str) -> Floats:
@@ -88,18 +90,18 @@ def _formatted(text: pl.Series, mark: str) -> Floats:
     return np.where(negative, -values, values)
 
 
-def _count(odd: pl.DataFrame, rows: int, tally: Tally) -> None:
-    odd = odd.with_columns(column=pl.col("index") // rows, row=pl.col("index") % rows)
+def _count(kind: Kind, found: Indices, cells: pl.Series, values: Floats, tally: Tally) -> None:
+    """Count the cells at these sorted places, and keep the first few of each column."""
     width = tally.counts.shape[1]
-    slots = odd["kind"].to_numpy() * width + odd["column"].to_numpy()
-    tally.counts[:] = np.bincount(slots, minlength=tally.counts.size).reshape(-1, width)
-    # Every spelling of "missing" is listed. Of the other kinds, the first cells are example enough.
-    slot = ["kind", "column"]
-    missing = odd.filter(kind=Kind.MISSING.value).unique([*slot, "text"], keep="first", maintain_order=True)
-    others = odd.filter(pl.col("kind") != Kind.MISSING.value).group_by(slot).head(EXAMPLES // 4)
-    for examples in (missing, others):
-        for kind, column, text, row, value in examples.select(*slot, "text", "row", "value").iter_rows():
-            tally.keep(kind, column, text[:40], row, value)
+    rows = len(cells) // width
+    firsts = np.searchsorted(found, np.arange(width + 1) * rows)
+    tally.counts[kind] = np.diff(firsts)
+    kept = [firsts[:-1][tally.counts[kind] > place] + place for place in range(3 if kind == Kind.TEXT else 1)]
+    if kind == Kind.MISSING:
+        kept.append(cells.gather(found).arg_unique().to_numpy())
+    shown = found[np.unique(np.concatenate(kept))]
+    for place, text in zip(shown.tolist(), cells.gather(shown).to_list(), strict=True):
+        tally.keep(kind, place // rows, text.strip()[:40], place % rows, values[place])
 
 
 def _keeping_huge_integers(table: Floats, cells: pl.Series) -> list[NDArray[Any]]:

@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from dimgauge.core.arrays import Column, Floats
@@ -74,9 +74,17 @@ class Opened:
         return place_of(row, self.name, self.line)
 
     def head(self) -> Strips:
-        """The first batch that has rows."""
-        batches = (strips for part in self.parts for _, strips in part())
-        return next(strips for strips in batches if len(strips[0]) or not self.rows)
+        """The first batch that is not a mere scrap."""
+        return self._head
+
+    @cached_property
+    def _head(self) -> Strips:
+        best: Strips = ()
+        for _, strips in (batch for part in self.parts for batch in part()):
+            best = strips if not best or len(strips[0]) > len(best[0]) else best
+            if len(best[0]) >= min(self.rows, 10):
+                break
+        return best
 
 
 def sliced(cut: Callable[[slice], Strips], rows: int, width: int) -> tuple[list[Part], Floats]:

@@ -59,9 +59,8 @@ def read_like(
     paths = paths_of(data)
     opened = _open(data, paths, replace(reading, columns=columns if named else None))
     if named and opened.named:
-        if lacking := [
-            repr(column) for column in sorted(set(columns) - set(opened.columns), key=columns.index)
-        ]:
+        present = set(opened.columns)
+        if lacking := [repr(column) for column in columns if column not in present]:
             raise InputError(f"{opened.name} lacks {listed(lacking)}, which the model was fitted to")
     else:
         columns = _by_position(opened, columns, reading, aside or {}, width)
@@ -83,6 +82,9 @@ def _by_position(
 ) -> Sequence[Column]:
     """The input's columns that stand for the model's, when one side has no names."""
     found, wanted = len(opened.columns), len(columns)
+    # The labels of a pandas frame that was made from an array go with their columns.
+    if opened.named and set(labels := list(map(str, columns))) <= set(opened.columns):
+        return labels
     fits = all(isinstance(column, int) and column < found for column in columns)
     if fits and (found in (wanted, width) or (width is None and not opened.named)):
         return [opened.columns[int(column)] for column in columns]

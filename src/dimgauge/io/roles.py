@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -22,17 +22,14 @@ OBJECT_WORDS = {"obs", "observation", "sample", "case", "subject", "participant"
 OBJECT_WORDS |= {"respondent", "seq", "i", "пп", "образец", "объект"}
 DATE_WORDS = {"date", "datetime", "timestamp", "дата"}
 TIME_WORDS = DATE_WORDS | {"time", "ts", "dt", "day", "epoch", "unix", "at", "created", "updated", "время"}
-_telling = re.compile(
-    "|".join(sorted(ID_WORDS | COUNTER_WORDS | OBJECT_WORDS - {"i"} | TIME_WORDS)) + "|^i$|п.п", re.IGNORECASE
-)
 
 
 def not_numbers(opened: Opened) -> dict[Column, str]:
-    """The columns whose type is not numbers, or that have more text than numbers."""
+    """The columns whose type is not numbers, or that have no more numbers than text."""
     reasons = dict(opened.unusable)
     if tally := opened.tally:
         numbers, texts = tally.counts[Kind.NUMBER], tally.counts[Kind.TEXT]
-        for position in np.flatnonzero(texts > numbers).tolist():
+        for position in np.flatnonzero((texts >= numbers) & (texts > 0)).tolist():
             reason = "text"
             if numbers[position]:
                 reason += f", with numbers in only {numbers[position]:,} of {opened.rows:,} rows"
@@ -54,18 +51,24 @@ def labels(opened: Opened) -> dict[Column, str]:
     """The columns whose numbers only name or date the rows."""
     if not opened.guess or len(opened.columns) < 2 or not opened.rows:
         return {}
-    head = cache(lambda: [strip[:HEAD_ROWS] for strip in opened.head()])
+    head = [strip[:HEAD_ROWS] for strip in opened.head()]
 
     def values(position: int) -> Floats:
-        column = gather(head(), np.array([position]))[:, 0]
+        column = gather(head, np.array([position]))[:, 0]
         return column[~np.isnan(column)]
 
-    padded = opened.tally.counts[Kind.PADDED] if opened.tally else np.zeros(len(opened.columns))
+    padded = set(np.flatnonzero(opened.tally.counts[Kind.PADDED]).tolist()) if opened.tally else set()
+    # Leading zeros mark a code, unless they are how the whole file is written.
+    if 2 * len(padded) > len(opened.columns):
+        padded = set()
     unused = spacers(opened)
     first = next((position for position, c in enumerate(opened.columns) if c not in unused), 0)
     reasons = {}
-    for position, column in enumerate(opened.columns):
-        reason = None
+    # A small fraction in the first row rules a column out, which keeps wide tables quick.
+    top = gather([strip[:1] for strip in head], np.arange(len(opened.columns)))[0]
+    fractional = (np.abs(top) < 1000) & (top != np.floor(top))
+    for position in {first, *np.flatnonzero(~fractional).tolist()}:
+        column, reason = opened.columns[position], None
         if isinstance(column, int):
             if position == first and _counts_rows(values(position)):
                 reason = "row counter"
@@ -73,9 +76,9 @@ def labels(opened: Opened) -> dict[Column, str]:
             reason = "row counter" if _consecutive(values(position)) else "row names"
         elif column in opened.unnamed:
             reason = "row counter" if _counts_rows(values(position)) else None
-        elif _telling.search(column):
+        else:
             reason = _by_name(_words(column), partial(values, position))
-        if not reason and padded[position] and _whole(found := values(position)) and _distinct(found):
+        if not reason and position in padded and _whole(values(position)):
             reason = "identifier"
         if reason:
             reasons[column] = reason

@@ -1,4 +1,4 @@
-"""How people write numbers, missing cells and dates. The patterns suit both `re` and Polars."""
+"""How people write numbers, missing cells and dates. The patterns are for `re` and Polars."""
 
 import re
 from collections.abc import Iterable
@@ -13,8 +13,8 @@ NOT_GIVEN = (
 # Among labels "none" and "-" are values like any other.
 MISSING_LABEL = rf"(?i)^\s*(?:{NOT_GIVEN})?\s*$"
 MISSING = rf"(?i)^(?:{NOT_GIVEN}|none|[-–—−]+)$"
-TRUTH = r"(?i)^(?:true|false|истина|ложь)$"
-TRUE = r"(?i)^(?:true|истина)$"
+_TRUE, _FALSE = "true|истина", "false|ложь"
+TRUE, TRUTH = rf"(?i)^(?:{_TRUE})$", rf"(?i)^(?:{_TRUE}|{_FALSE})$"
 PLAIN = r"(?i)^[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)$"
 PADDED = r"^0[0-9]{2,}$"
 # Either a thousand and more, or a little over one.
@@ -25,6 +25,9 @@ MINUS = "-−–－"
 SIGNS = "$€£¥₽₹%"
 OTHER_MARK = {".": ",", ",": "."}
 _MARK = {".": "[.．]", ",": "[,，]"}
+# Most words fail this at their first letter, and are spared every other test.
+NUMBER_LIKE = rf"^[{MINUS}+{SIGNS}\d\s.．,，()'’eEdD]*$"
+NOT_A_WORD = rf"{NUMBER_LIKE}|(?i)^\s*(?:{NOT_GIVEN}|none|—+|{_TRUE}|{_FALSE}|[-+]?inf(?:inity)?)\s*$"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def _number(mark: str) -> re.Pattern[str]:
     return re.compile(number_pattern(mark))
 
 
-_plain, _missing = re.compile(PLAIN), re.compile(MISSING)
+_plain, _missing, _number_like = re.compile(PLAIN), re.compile(MISSING), re.compile(NUMBER_LIKE)
 
 
 def is_plain(cell: str) -> bool:
@@ -61,7 +64,7 @@ def is_number(cell: str) -> bool:
     """Whether a stripped cell is a number under either decimal mark."""
     if is_plain(cell):
         return True
-    return any(map(str.isdigit, cell)) and any(_number(mark).match(cell) for mark in ".,")
+    return bool(cell and _number_like.match(cell)) and any(_number(mark).match(cell) for mark in ".,")
 
 
 def is_word(cell: str) -> bool:

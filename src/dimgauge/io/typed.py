@@ -18,6 +18,7 @@ from dimgauge.io.strips import HUGE, blank
 from dimgauge.io.tally import Kind, Tally
 
 SAMPLE_CELLS = 5000
+KINDS: dict[type, str] = {pl.Float16: "half", pl.Float32: "single", pl.Float64: "double"}
 # An embedding saved in a CSV file: "[0.1, 0.2]".
 VECTOR_TEXT = re.compile(r"\[\s*[-+.\d][-+.\deE]*[,\s][-+.\deE,\s]*\]")
 
@@ -61,19 +62,22 @@ class Plan:
 
 def plan_for(name: str, head: pl.DataFrame, decimal: Decimal | str | None) -> Plan:
     """Decide from the first rows. `decimal` is already settled, or is the user's option."""
-    texts = [column for column, dtype in head.schema.items() if dtype == pl.String]
+    others = {
+        c: dtype for c, dtype in zip(head.columns, head.dtypes, strict=True) if type(dtype) not in KINDS
+    }
+    texts = [column for column, dtype in others.items() if type(dtype) is pl.String]
     if not isinstance(decimal, Decimal):
         sample = head.head(SAMPLE_CELLS // max(len(texts), 1) + 1)
         decimal = decimal_of((cell.strip() for text in texts for cell in sample[text] if cell), decimal)
     plan = Plan(name, decimal)
-    for column, dtype in head.schema.items():
+    for column, dtype in others.items():
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             continue
         if isinstance(dtype, pl.List | pl.Array) and (dtype.inner.is_numeric() or dtype.inner == pl.Boolean):
             _plan_list(head[column], plan)
-        elif dtype == pl.String:
-            cells = [cell for cell in head[column].head(20) if cell]
-            if cells and all(map(VECTOR_TEXT.fullmatch, cells)):
+        elif type(dtype) is pl.String:
+            cells = (cell for row in range(min(head.height, 20)) if (cell := head.item(row, column)))
+            if VECTOR_TEXT.fullmatch(next(cells, "")) and all(map(VECTOR_TEXT.fullmatch, cells)):
                 _plan_list(head[column], plan)
         elif isinstance(dtype, pl.Categorical | pl.Enum):
             plan.unusable[column] = "categories"
@@ -122,7 +126,7 @@ def strips_of(
             new = [integer_strip(column) for column in run]
         else:
             dtype = pl.Float32 if kind == "single" else pl.Float64
-            run = run if set(run.dtypes) == {dtype()} else run.cast(dtype)
+            run = run if set(map(type, run.dtypes)) == {dtype} else run.cast(dtype)
             new = [
                 run.to_numpy(order=order).astype(np.float16) if kind == "half" else run.to_numpy(order=order)
             ]
@@ -140,14 +144,13 @@ def strips_of(
 
 def _runs(frame: pl.DataFrame, plan: Plan) -> Iterator[tuple[str, pl.DataFrame]]:
     """Neighbouring columns that are read in the same way."""
-    kinds = {pl.String(): "text", pl.Float32(): "single", pl.Float16(): "half", pl.Float64(): "double"}
 
     def kind_of(name: str, dtype: pl.DataType) -> str:
         if name in plan.lengths or name in plan.unusable:
             return "list" if name in plan.lengths else "unusable"
-        if kind := kinds.get(dtype):
-            return kind
-        huge = dtype in (pl.Int64, pl.UInt64) and abs(cast(int, frame[name].min() or 0)) >= HUGE
+        if type(dtype) in KINDS or type(dtype) is pl.String:
+            return KINDS.get(type(dtype), "text")
+        huge = type(dtype) in (pl.Int64, pl.UInt64) and abs(cast(int, frame[name].min() or 0)) >= HUGE
         return "huge" if huge else "double"
 
     start = 0
@@ -181,6 +184,8 @@ def _vectors(column: pl.Series, plan: Plan, start: int) -> NDArray[Any]:
 
 def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """The fields of struct columns as columns of their own, named `outer.inner`."""
-    while structs := [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.Struct)]:
+    while structs := [
+        name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if type(dtype) is pl.Struct
+    ]:
         frame = frame.unnest(structs, separator=".")
     return frame

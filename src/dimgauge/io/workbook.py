@@ -31,7 +31,9 @@ def open_workbook(file: File, reading: Reading, spool: Spool) -> Opened:
     name, rows, most = "", [], -1
     for candidate in candidates:
         with file.refusing_damage():
-            cells = book.get_sheet_by_name(candidate).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(candidate, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
         numbers = sum(sum(map(_is_number, row)) > 1 for row in cells[:400])
         if numbers > most:
             name, rows, most = candidate, cells, numbers

@@ -36,6 +36,8 @@ def _utf8(file: File, encoding: str | None) -> Iterator[bytes]:
     decoder = None
     with file.refusing_damage(), file.open() as stream:
         while raw := stream.read(CHUNK_BYTES):
+            # A piece that ends with its line need not be copied again.
+            raw += stream.readline(CHUNK_BYTES // 8)
             advance(size and stream.tell() / size)
             if decoder is None and (encoding or not raw.isascii()):
                 encoding = encoding or _encoding_of(raw, file.name)
@@ -55,7 +57,7 @@ def _encoding_of(raw: bytes, name: str) -> str:
 
     # Digits say nothing about an encoding, and would drown the few words of a table.
     lines = (
-        line for line in raw.splitlines()[: -1 if len(raw) == CHUNK_BYTES else None] if not line.isascii()
+        line for line in raw.splitlines()[: -1 if len(raw) > CHUNK_BYTES else None] if not line.isascii()
     )
     sample = raw[:4] if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else b"\n".join(islice(lines, 50))
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)

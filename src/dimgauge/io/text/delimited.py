@@ -23,7 +23,7 @@ from dimgauge.io.text.parse import Text, first_reading, misfit, second_reading
 from dimgauge.io.text.splitting import delimited, records, separator_of
 from dimgauge.io.typed import plan_for
 
-HEAD_LINES, HEAD_BYTES = 400, 1 << 21
+HEAD_LINES, HEAD_BYTES, SAMPLE_CELLS = 400, 1 << 21, 4000
 STRAYS = {
     strays.BLANK: ("blank_rows", "Blank rows were skipped"),
     strays.REMARK: ("remark_rows", "Comments and remarks were skipped"),
@@ -49,7 +49,7 @@ def open_text(file: File, reading: Reading, spool: Spool, unit: str = "line") ->
     layout = layout_of(rows, reading, file.name)
     lines = [*(line for line, _ in numbered), head.count(b"\n") + 1]
     body = [row for row in rows[layout.start :] if len(row) == layout.width]
-    sample = body[:: len(body) * layout.width // 4000 + 1]
+    sample = [row[:SAMPLE_CELLS] for row in body[:: len(body) * layout.width // SAMPLE_CELLS + 1]]
     decimal = decimal_of(
         (cell for row in sample for cell in row), reading.decimal, commas_separate=separator == ","
     )

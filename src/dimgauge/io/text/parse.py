@@ -1,5 +1,7 @@
-"""The body of a text file as frames. Polars parses each chunk, and `csv` those that are irregular."""
+"""The body of a text file as frames. Polars parses each chunk, once any odd lines are put right."""
 
+import csv
+import io
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +18,7 @@ from dimgauge.io.spelling import Decimal
 from dimgauge.io.text import strays
 from dimgauge.io.text.chunks import first_lines, text_chunks
 from dimgauge.io.text.layout import Layout
-from dimgauge.io.text.splitting import delimited, records
+from dimgauge.io.text.splitting import delimited, unsplit_records
 
 # With more text columns than this, it is quicker to read all of them as text.
 MOST_TEXT_COLUMNS = 32
@@ -27,7 +29,7 @@ class Parsed(NamedTuple):
 
     frame: pl.DataFrame
     lines: Indices
-    misfits: list[tuple[int, list[str]]]
+    misfits: dict[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def first_reading(
         parsed, line = _parse(text, chunk, separator, line, as_text)
         _skip_strays(text, parsed, last)
         frame, lines = _without_skipped(text, parsed.frame, parsed.lines)
-        for index in strays.summaries(frame, text.layout, text.decimal, last=last):
+        for index in strays.summaries(frame, text.layout, text.decimal, first=row == 0, last=last):
             text.skipped[int(lines[index])] = strays.TOTAL
         frame, lines = _without_skipped(text, frame, lines)
         offsets = lines - np.arange(row, row + len(lines))
@@ -103,41 +105,60 @@ def _parse(
     only: Sequence[int] | None = None,
 ) -> tuple[Parsed, int]:
     """Parse a chunk that starts at `line`. Also returns the line after it."""
-    width, strings = text.layout.width, dict.fromkeys(text.names, pl.String)
+    strings = dict.fromkeys(text.names, pl.String)
     schemas: list[dict[str, type[pl.DataType]]] = [{**strings}]
     if as_text is not None and len(as_text) <= MOST_TEXT_COLUMNS:
         schemas.insert(
             0, {name: pl.String if i in as_text else pl.Float64 for i, name in enumerate(text.names)}
         )
-    for schema in schemas:
-        frame = _quick(chunk, separator, schema, text.decimal, only)
-        if frame is not None:
-            return Parsed(frame, np.arange(line, line + frame.height), []), line + frame.height
 
-    # Only the columns after the last name may be left off a line.
-    header = text.layout.header or text.names
-    least = max((column + 1 for column, name in enumerate(header) if name), default=width)
-    rows, lines, misfits = [], [], []
-    for offset, row in records(chunk, separator):
-        if least <= len(row) <= width and row != ['"']:
-            rows.append(row + [""] * (width - len(row)))
-            lines.append(line + offset)
-        else:
-            misfits.append((line + offset, row))
-    frame = pl.DataFrame(rows, strings, orient="row").select(pl.all().replace("", None))
+    def quick(regular: bytes, rows: int | None = None) -> pl.DataFrame | None:
+        frames = (_quick(regular, rows, separator, schema, text.decimal, only) for schema in schemas)
+        return next((frame for frame in frames if frame is not None), None)
+
+    if (frame := quick(chunk)) is not None:
+        return Parsed(frame, np.arange(line, line + frame.height), {}), line + frame.height
+    regular, lines, misfits = _regular(text, chunk, separator, line)
+    frame = quick(regular, len(lines)) if lines else pl.DataFrame(schema=strings)
+    if frame is None:
+        raise InputError(f"the quotes in {text.file.name} cannot be made out; save it again as standard CSV")
     return Parsed(frame, np.array(lines, int), misfits), line + chunk.count(b"\n")
+
+
+def _regular(
+    text: Text, chunk: bytes, separator: str, first: int
+) -> tuple[bytes, list[int], dict[int, list[str]]]:
+    """The rows of the right length in standard CSV, their line numbers, and the other rows."""
+    width, header = text.layout.width, text.layout.header or text.names
+    # Only the columns after the last name may be left off a line.
+    least = max((column + 1 for column, name in enumerate(header) if name), default=width)
+    regular, lines, misfits = io.StringIO(), [], {}
+    writer = csv.writer(regular, delimiter=separator, lineterminator="\n")
+    for offset, record in unsplit_records(chunk, separator):
+        if isinstance(record, str) and record.count(separator) == width - 1:
+            regular.write(record + "\n")
+            lines.append(first + offset)
+            continue
+        row = record.split(separator) if isinstance(record, str) else record
+        if least <= len(row) <= width and row != ['"']:
+            writer.writerow(row + [""] * (width - len(row)))
+            lines.append(first + offset)
+        else:
+            misfits[first + offset] = row
+    return regular.getvalue().encode(), lines, misfits
 
 
 def _quick(
     chunk: bytes,
+    rows: int | None,
     separator: str,
     schema: dict[str, type[pl.DataType]],
     decimal: Decimal,
     only: Sequence[int] | None,
 ) -> pl.DataFrame | None:
-    """The chunk as Polars reads it, if each line is one whole row."""
+    """The chunk as Polars reads it, if it has these `rows`, or else one whole row on each line."""
     quoted, width, mark = b'"' in chunk, len(schema), separator.encode()
-    if quoted and mark + b' "' in chunk:
+    if quoted and rows is None and mark + b' "' in chunk:
         return None
     try:
         frame = pl.read_csv(
@@ -150,7 +171,7 @@ def _quick(
         )
     except pl.exceptions.PolarsError:
         return None
-    if quoted and frame.height != chunk.count(b"\n"):
+    if quoted and frame.height != (rows or chunk.count(b"\n")):
         return None
     texts = (
         [name for name in frame.columns if schema[name] == pl.String] if quoted or decimal.mark == "," else []
@@ -170,19 +191,21 @@ def _quick(
 
 
 def _skip_strays(text: Text, parsed: Parsed, last: bool) -> None:
-    suspect = strays.suspects(parsed.frame, text.layout, last=last)
-    rows = [(line, [cell.strip() for cell in row]) for line, row in parsed.misfits]
-    if suspect.any():
-        rows += zip(
-            parsed.lines[suspect].tolist(), strays.cells_of(parsed.frame.filter(suspect)), strict=True
-        )
+    frame, lines, misfits = parsed
+    suspect = strays.suspects(frame, text.layout)
+    foot = range(frame.height)[-strays.FOOT_ROWS :] if last else ()
+    places = {int(lines[index]): index for index in [*np.flatnonzero(suspect).tolist(), *foot]}
     at_end, wrong = last, None
-    for line, row in sorted(rows, reverse=True):
+    for line in sorted([*places, *misfits], reverse=True):
+        if line in places and not (at_end or suspect[places[line]]):
+            continue
+        cells = misfits[line] if line in misfits else frame.row(places[line])
+        row = ["" if cell is None else str(cell).strip() for cell in cells]
         if kind := strays.stray_kind(row, text.layout, at_end=at_end):
             text.skipped[line] = kind
             continue
         at_end = False
-        if len(row) != text.layout.width or row == ['"']:
+        if line in misfits:
             wrong = line, row
     if wrong and wrong[1] == ['"']:
         raise InputError(f"line {wrong[0]} of {text.file.name} opens a quote that is never closed")

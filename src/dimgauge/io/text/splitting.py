@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -14,6 +15,7 @@ SPACES, ALIGNED = " ", "  "
 # Labels such as "case 1" fall apart into numbers at a space, so spaces must win by a margin.
 CANDIDATES = {",": 1.0, ";": 1.0, "\t": 1.0, "|": 1.0, ALIGNED: 0.65, SPACES: 0.55}
 SAMPLE_ROWS, SAMPLE_CELLS = 40, 64
+END_MARK = "\uffff"
 
 
 def separator_of(head: bytes, given: str | None) -> str:
@@ -62,15 +64,24 @@ def delimited(chunk: bytes, separator: str) -> tuple[bytes, str]:
 
 
 def records(chunk: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The 0-based line where each row starts, and its cells. A quote that is never closed gives one `"`."""
+    """The 0-based line where each row starts, and its cells."""
+    for line, record in unsplit_records(chunk, separator):
+        yield line, record.split(separator) if isinstance(record, str) else record
+
+
+def unsplit_records(chunk: bytes, separator: str) -> Iterator[tuple[int, str | list[str]]]:
+    """Like `records`, but a line without quotes stays whole. A quote that is never closed gives one `"`."""
     csv.field_size_limit(max(csv.field_size_limit(), len(chunk) + 2))
-    lines = chunk.decode().split("\n")[:-1]
-    # The empty line at the end is left over unless an open quote takes it in.
-    reader = csv.reader(
-        [*(line + "\n" for line in lines), "\n"], delimiter=separator, skipinitialspace=separator != " "
-    )
-    start = 0
-    for cells in reader:
-        if start < len(lines):
-            yield start, cells if reader.line_num <= len(lines) else ['"']
-        start = reader.line_num
+    lines = chunk.decode().split("\n")
+    numbers = iter(range(len(lines) - 1))
+    for start in numbers:
+        if '"' not in lines[start]:
+            yield start, lines[start]
+            continue
+        # The reader takes further lines only while a quote is open, and the mark only if it stays so.
+        following = chain([lines[start]], map(lines.__getitem__, numbers), [END_MARK])
+        padded = separator != " " and f'{separator} "' in lines[start]
+        cells = next(
+            csv.reader((line + "\n" for line in following), delimiter=separator, skipinitialspace=padded)
+        )
+        yield start, ['"'] if cells[-1].endswith(END_MARK + "\n") else cells

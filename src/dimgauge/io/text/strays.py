@@ -13,7 +13,7 @@ from dimgauge.io.strips import gather
 from dimgauge.io.text.layout import DASHES, Layout, Row
 
 BLANK, REMARK, HEADER, TOTAL = "blank", "remark", "header", "total"
-TAIL_ROWS, PROBES = 16, 8
+FOOT_ROWS, PROBES = 16, 8
 
 SURE_TOTAL = r"(?i)^\s*(?:sub-?total|grand total|итого|общий итог)(?:[ :].*)?$"
 ANY_TOTAL = rf"{SURE_TOTAL}|^\s*(?:totals?|totale|sum|summe|gesamt|всего|итог|сумма)\s*:?\s*$"
@@ -62,7 +62,7 @@ def _same(cells: Row, names: Row) -> bool:
     )
 
 
-def suspects(frame: pl.DataFrame, layout: Layout, *, last: bool) -> Mask:
+def suspects(frame: pl.DataFrame, layout: Layout) -> Mask:
     """The few rows that are worth a closer look. Clean rows cost a glance at a column or two."""
     found = np.ones(frame.height, bool)
     for position in layout.numeric[:PROBES] or range(min(layout.width, PROBES)):
@@ -78,8 +78,6 @@ def suspects(frame: pl.DataFrame, layout: Layout, *, last: bool) -> Mask:
             break
     for label in _label_columns(frame):
         found |= label.str.contains(rf"{SURE_TOTAL}|^\s*(?:#|//|%)").fill_null(False).to_numpy()
-    if last:
-        found[-TAIL_ROWS:] = True
     return found
 
 
@@ -89,18 +87,14 @@ def _label_columns(frame: pl.DataFrame) -> list[pl.Series]:
     ]
 
 
-def cells_of(frame: pl.DataFrame) -> list[list[str]]:
-    return [["" if cell is None else str(cell).strip() for cell in row] for row in frame.iter_rows()]
-
-
-def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, last: bool) -> list[int]:
+def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, first: bool, last: bool) -> list[int]:
     """The rows that sum up others: by their label at the foot of the table, and elsewhere by arithmetic."""
     if frame.height < 3 or not layout.numeric:
         return []
     labels = _label_columns(frame)
     found = _labelled_foot(frame, labels) if last else []
     totals = {row for label in labels for row in label.str.contains(ANY_TOTAL).fill_null(False).arg_true()}
-    unlabelled = last and frame.height >= 5 and len(layout.numeric) > 1 and not found
+    unlabelled = first and last and frame.height >= 5 and len(layout.numeric) > 1 and not found
     if not (totals.difference(found) or unlabelled):
         return found
     values = np.nan_to_num(_values(frame, layout.numeric[:PROBES], decimal)).clip(-1e100, 1e100)
@@ -120,7 +114,7 @@ def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, last: bo
 
 def _labelled_foot(frame: pl.DataFrame, labels: Sequence[pl.Series]) -> list[int]:
     found, sure = [], False
-    for row in range(frame.height - 1, max(1, frame.height - TAIL_ROWS), -1):
+    for row in range(frame.height - 1, max(1, frame.height - FOOT_ROWS), -1):
         cells = [(column, cell) for column in labels if (cell := column[row]) and is_word(cell.strip())]
         # A word that other rows share is a category, such as a rating of "average".
         if not cells or (cells[0][0] == cells[0][1]).sum() > 1:
