@@ -3,8 +3,8 @@
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
-from operator import add, call
+from functools import reduce
+from operator import add
 from typing import Any
 
 from dimgauge.core.errors import InputError
@@ -18,7 +18,7 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class DaskSource(Source):
-    """A source whose parts, which may hold delayed values, are read on workers.
+    """A source whose parts, tuples that may hold delayed values, are read on workers.
 
     Without a `client` they go to Dask's current scheduler.
     """
@@ -41,17 +41,18 @@ class DaskSource(Source):
                 advance(block.span.stop / max(self.rows, 1))
 
 
-def added_on_workers(work: Callable[[Any], Summary], items: Sequence[Any], client: Any) -> Summary:
+def added_on_workers(
+    work: Callable[[Any], Summary], items: Sequence[tuple[Any, ...]], client: Any
+) -> Summary:
     """`work` on each item, added in order as a tree, so that no machine receives more than a few results."""
     import cloudpickle
     import dask
     from threadpoolctl import threadpool_limits
 
-    job: Any = partial(_attempt, work)
     # Heavy work, such as holds a weight for each row, is sent once to each worker and not with each task.
-    if len(cloudpickle.dumps(job)) > HEAVY_BYTES:
-        job = dask.delayed(job, traverse=False)
-    level = [dask.delayed(call)(job, item) for item in items]
+    job = dask.delayed(work, traverse=False) if len(cloudpickle.dumps(work)) > HEAVY_BYTES else work
+    # A delayed value inside a tuple would make Dask walk its whole graph once for each item.
+    level = [dask.delayed(_attempt)(job, *item) for item in items]
     while len(level) > 1:
         level = [dask.delayed(_total)(*level[at : at + FAN_IN]) for at in range(0, len(level), FAN_IN)]
     # Fused with the task that makes them, rows cannot be moved to another worker to be summarised.
@@ -88,7 +89,7 @@ class _Connection:
         weakref.finalize(self, client.close)
 
 
-def _attempt(work: Callable[[Any], Any], item: Any) -> Any:
+def _attempt(work: Callable[[Any], Any], *item: Any) -> Any:
     """Bad input comes back as a value. A worker would log it as a failure, even a mere missing cell."""
     try:
         return work(item)

@@ -42,10 +42,10 @@ def open_remote(
     """All the shards as one input. Unless `outlines` say what each holds, a first pass finds out."""
     if outlines is None:
         with stage("Counting rows"):
-            outlines = added_on_workers(lambda shard: [_outline(open_one(shard))], shards, client)
+            outlines = added_on_workers(lambda item: [_outline(open_one(*item))], [*zip(shards)], client)
 
     def ask(shard: Any, question: Callable[..., Any], *arguments: Any) -> Any:
-        return added_on_workers(lambda shard: question(open_one(shard), *arguments), [shard], client)
+        return added_on_workers(lambda item: question(open_one(*item), *arguments), [(shard,)], client)
 
     def reachable(outline: Opened, shard: Any) -> Opened:
         line = outline.line and partial(ask, shard, _line)
