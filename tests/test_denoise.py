@@ -57,6 +57,11 @@ def test_pure_noise_and_constants_become_their_means():
     assert (dg.denoise(np.full((5, 3), 0.1)) == 0.1).all()
 
 
+def test_one_column_is_refused_rather_than_flattened():
+    with pytest.raises(dg.InputError, match="at least two"):
+        dg.denoise(np.arange(20.0)[:, None] ** 2)
+
+
 def test_a_frame_keeps_its_order_its_index_and_its_other_columns():
     noisy, _ = plant("equal noise", 0)
     frame = pd.DataFrame(noisy, index=np.arange(400)[::-1]).add_prefix("x")

@@ -206,3 +206,13 @@ def test_a_file_that_cannot_grow_is_an_error_and_leaves_nothing(folder, name):
     )
     assert done.returncode == 2 and done.stderr.startswith(f"Error: cannot write {name}")
     assert [path.name for path in folder.iterdir()] == ["in.npy"]
+
+
+def test_apply_writes_a_regression_s_predictions_and_points_a_monitor_elsewhere(data):
+    predictor = dg.regress(data, target="y").best
+    predictor.save("predictor.npz")
+    run("apply", "predictor.npz", data, "-o", "out.csv")
+    assert np.allclose(numbers(cells("out.csv"), ["predicted_y"])[:, 0], predictor.predict(data))
+    assert "--inverse" in run("apply", "predictor.npz", data, "-o", "out.csv", "--inverse", code=2)
+    dg.monitor(data, alpha=0.1).save("monitor.npz")
+    assert "monitor check" in run("apply", "monitor.npz", data, "-o", "out.csv", code=2)

@@ -4,6 +4,7 @@ import io
 import json
 import tracemalloc
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,21 @@ def gappy(wine):
 
 @pytest.fixture
 def parts():
-    with np.load(FIXTURE, allow_pickle=False) as file:
+    return parts_of(FIXTURE)
+
+
+@pytest.fixture(scope="module", params=["pca", "monitor", "regression"])
+def any_parts(request, wine, tmp_path_factory):
+    if request.param == "pca":
+        return parts_of(FIXTURE)
+    path = tmp_path_factory.mktemp("saved") / "model.npz"
+    model = dg.monitor(wine) if request.param == "monitor" else dg.regress(wine, target=wine[:, 0] ** 2).best
+    model.save(path)
+    return parts_of(path)
+
+
+def parts_of(path):
+    with np.load(path, allow_pickle=False) as file:
         arrays = dict(file)
     return json.loads(arrays.pop("header").item()), arrays
 
@@ -39,12 +54,11 @@ def is_refused(path, rows):
     except dg.InputError:
         return True
     assert repr(model) and json.dumps(model.to_dict(), allow_nan=False)
-    for call in (model.transform, model.reconstruct, model.error, model.impute):
-        try:
-            result = call(rows)
-        except dg.InputError:
-            continue
-        assert np.isfinite(result).all()
+    for name in ("transform", "reconstruct", "error", "impute", "predict", "check"):
+        if hasattr(model, name):
+            with suppress(dg.InputError):
+                result = getattr(model, name)(rows)
+                assert repr(result) if name == "check" else np.isfinite(result).all()
     return False
 
 
@@ -134,21 +148,23 @@ def test_damaged_bytes_are_refused_or_harmless(wine, tmp_path, seed):
     assert refused > 70
 
 
-def test_any_header_gives_a_working_model_or_a_refusal(parts, gappy, tmp_path):
-    header, arrays = parts
+def test_any_header_gives_a_working_model_or_a_refusal(any_parts, gappy, tmp_path):
+    header, arrays = any_parts
     outcomes = set()
     for value in ODD_VALUES:
         changed = [{**header, name: value} for name in header]
-        changed += [{**header, "settings": {**header["settings"], name: value}} for name in ("rows", "error")]
+        for name, inner in header.items():
+            changed += (
+                [{**header, name: {**inner, key: value}} for key in inner] if type(inner) is dict else []
+            )
         outcomes |= {
             is_refused(write(tmp_path / "odd.npz", odd, arrays), gappy[:4]) for odd in [value, *changed]
         }
     assert outcomes == {True, False}
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_any_arrays_give_a_working_model_or_a_refusal(parts, gappy, tmp_path, seed):
-    (header, arrays), rng, outcomes = parts, np.random.default_rng(seed), set()
+def test_any_arrays_give_a_working_model_or_a_refusal(any_parts, gappy, tmp_path):
+    (header, arrays), rng, outcomes = any_parts, np.random.default_rng(0), set()
     changes = [
         lambda a: a.ravel()[1:],
         lambda a: a[None],
@@ -159,7 +175,7 @@ def test_any_arrays_give_a_working_model_or_a_refusal(parts, gappy, tmp_path, se
         lambda a: np.where(rng.random(a.shape) < 0.3, rng.choice([0, 1e300, 1e-300, np.inf]), a),
         lambda a: a[:0] if a.ndim else a,
     ]
-    for _ in range(100):
+    for _ in range(150):
         odd = {**arrays, "origin": np.zeros(13)}
         for name in rng.choice(list(odd), int(rng.integers(1, 3)), replace=False):
             with np.errstate(all="ignore"):

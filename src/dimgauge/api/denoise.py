@@ -11,16 +11,17 @@ from dimgauge.api.options import Options
 from dimgauge.api.prepare import open_rows
 from dimgauge.api.rows import Rows
 from dimgauge.core.arrays import Column, Floats
+from dimgauge.core.errors import InputError
 from dimgauge.core.progress import stage
 from dimgauge.core.projection import Projection
 from dimgauge.core.records import Note, plain
 from dimgauge.core.scaling import Scaling
 from dimgauge.core.source import Block
-from dimgauge.core.sparse import in_dense_pieces
+from dimgauge.core.sparse import in_dense_pieces, subtract
 from dimgauge.core.spectrum import Cut
 from dimgauge.core.words import listed
 from dimgauge.io.table import Table
-from dimgauge.methods.factors import Factors
+from dimgauge.methods.factors import NARROW, Factors
 from dimgauge.methods.shrinkage import kept_shares, level_floor, misfit, noise_variance, pooled_noise
 from dimgauge.methods.signal import Signal, count_signal
 from dimgauge.solvers.decomposition import Decomposition
@@ -113,8 +114,14 @@ class Denoiser:
 def fit_denoiser(data: Any, target: Any, options: Options) -> Denoiser:
     dataset = Dataset(_in_float64(open_rows(data, options, target)), options, Plan(Cut(), whole=True))
     rows = dataset.rows
+    if len(dataset.used_columns) == 1:
+        raise InputError(
+            f"{rows.table.name} has only one numeric column that varies; noise is told from signal by what "
+            "columns share, so give at least two"
+        )
     with stage("Measuring the noise"):
         signal = count_signal(rows.unfilled or rows.source, seed=options.seed)
+    dataset = _without_draws(dataset)
     scaling, decomposition, count = _separate(dataset, signal)
     spectrum, moments = decomposition.spectrum, dataset.moments
     shape = dataset.scaling.divisor(moments.count), scaling.varying.size
@@ -133,8 +140,19 @@ def _in_float64(rows: Rows) -> Rows:
     """The noise can lie far under what float32 products resolve."""
     if rows.source.precision < np.finfo(np.float32).eps:
         return rows
-    widened = rows.source.map(lambda block: replace(block, values=block.values.astype(np.float64)))
+    widened = rows.source.map(
+        lambda block: replace(block, values=subtract(block.values, np.zeros(rows.source.width)))
+    )
     return replace(rows, source=widened)
+
+
+def _without_draws(dataset: Dataset) -> Dataset:
+    """Gaps in wide rows were filled with random draws, which suit a spectrum but add noise to the axes."""
+    rows, factors = dataset.rows, dataset.rows.factors
+    if rows.unfilled is None or factors is None or dataset.options.robust or rows.source.width <= NARROW:
+        return dataset
+    source = rows.unfilled.map(lambda block: replace(block, values=factors.fill(block.dense())))
+    return dataset.again(replace(rows, source=source, hidden=None), dataset.plan)
 
 
 def _separate(dataset: Dataset, signal: Signal) -> tuple[Scaling, Decomposition, int]:

@@ -20,7 +20,7 @@ from dimgauge.api.new_rows import (
     streamed,
 )
 from dimgauge.api.result import Result
-from dimgauge.core.arrays import Array, Column, Floats, beside, is_on_device, is_sparse, namespace, to_numpy
+from dimgauge.core.arrays import Array, Column, Floats, beside, is_sparse, namespace, to_numpy
 from dimgauge.core.errors import InputError
 from dimgauge.core.projection import Projection
 from dimgauge.core.records import Note, plain
@@ -179,8 +179,7 @@ class Model(Result):
             return np.array(completed(table, block, self._filler))
 
         values = gathered(in_dense_pieces(table.source), complete, len(self.columns))
-        result = put_back(data, table, values, np.flatnonzero(gaps).tolist())
-        return beside(result, data) if is_on_device(data) else result
+        return put_back(data, table, values, np.flatnonzero(gaps).tolist())
 
     def save(self, path: StrPath) -> None:
         """Write one .npz file, with no pickle in it, for `dimgauge.load`."""

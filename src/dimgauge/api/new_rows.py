@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from dimgauge.api.rows import Rows
-from dimgauge.core.arrays import Array, Column, Floats, is_dask
+from dimgauge.core.arrays import Array, Column, Floats, beside, is_dask, is_on_device
 from dimgauge.core.errors import InputError
 from dimgauge.core.source import Block, Source
 from dimgauge.io.table import Table
@@ -106,7 +106,11 @@ def framed_like(data: Any, values: Array, columns: Sequence[Column]) -> Any:
     if isinstance(data, np.ndarray):
         return values
     if _is_pandas(data):
-        return sys.modules["pandas"].DataFrame(values, index=data.index, columns=list(columns), copy=False)
+        # The model knows a label such as 400 by its text.
+        own = {str(label): label for label in data.columns.tolist()}
+        return sys.modules["pandas"].DataFrame(
+            values, data.index, [own.get(str(c), c) for c in columns], copy=False
+        )
     if (frame := _other_frame(data)) is None:
         return values
     import narwhals as nw
@@ -122,7 +126,7 @@ def put_back(data: Any, table: Table, values: Floats, changed: Sequence[int]) ->
     """
     true = values if table.origin is None else values + table.origin
     frame = data if _is_pandas(data) else _other_frame(data)
-    if frame is not None and len(frame.columns) == len(table.order):
+    if frame is not None and not _is_lazy(data) and len(frame.columns) == len(table.order):
         place = {column: position for position, column in enumerate(table.order)}
         columns = {place[table.columns[index]]: true[:, index] for index in changed}
         return _pandas_with(data, columns) if frame is data else _other_with(frame, columns)
@@ -130,18 +134,24 @@ def put_back(data: Any, table: Table, values: Floats, changed: Sequence[int]) ->
         return data.copy()
     named = isinstance(table.columns[0], str)
     if table.order == table.columns and not named:
-        return true.reshape(data.shape) if isinstance(data, np.ndarray) else true
+        return _array_like(data, true)
     import polars as pl
 
     from dimgauge.io.write import Output
 
     whole = pl.concat(Output.restored(table, Source.of(values)).frames())
     if frame is None:
-        return whole if named else whole.to_numpy()
+        return whole if named else _array_like(data, whole.to_numpy())
     # A column of lists was read as many columns, and comes back as those.
     if frame is data:
         return sys.modules["pandas"].DataFrame({each.name: each.to_numpy() for each in whole}, data.index)
-    return whole if isinstance(data, pl.DataFrame) else whole.to_arrow()
+    return whole if frame.implementation.is_polars() else whole.to_arrow()
+
+
+def _array_like(data: Any, values: Floats) -> Array:
+    if isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.names is None:
+        return values[0]
+    return beside(values, data) if is_on_device(data) else values
 
 
 def _pandas_with(frame: Any, columns: Mapping[int, Floats]) -> Any:
@@ -177,5 +187,9 @@ def _other_frame(data: Any) -> Any:
         return None
     import narwhals as nw
 
-    frame = nw.from_native(data, eager_only=True, pass_through=True)
-    return frame if isinstance(frame, nw.DataFrame) else None
+    frame = nw.from_native(data, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame) or _is_lazy(data) else None
+
+
+def _is_lazy(data: Any) -> bool:
+    return "polars" in sys.modules and isinstance(data, sys.modules["polars"].LazyFrame)

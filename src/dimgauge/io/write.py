@@ -32,7 +32,7 @@ FORMATS: dict[str, Format] = {
     ".tsv.gz": "tsv",
 }
 OUTPUT_HELP = f"The file to write: {', '.join(FORMATS)}."
-FRAME_CELLS, FRAME_ROWS = 1 << 19, 256
+FRAME_CELLS, FRAME_ROWS = 1 << 18, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +94,10 @@ class Written:
     rows: int
     carried: tuple[Column, ...]
     omitted: tuple[Column, ...]
+
+    @property
+    def format(self) -> Format:
+        return format_of(self.path)
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "path": str(self.path)}

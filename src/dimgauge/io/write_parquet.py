@@ -10,7 +10,7 @@ from queue import Full, Queue
 import polars as pl
 from polars.io.plugins import register_io_source
 
-GROUP_CELLS = 1 << 20
+GROUP_CELLS = 1 << 19
 
 
 def write_parquet(path: Path, frames: Iterator[pl.DataFrame]) -> None:

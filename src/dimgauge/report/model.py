@@ -38,7 +38,9 @@ def reduced(model: Model, table: "Table", written: "Written", saved: str | None)
     lines = [f"{model.n_components:,} numbers a row in place of {len(model.columns):,}"]
     if table.paths:
         before = sum(path.stat().st_size for path in table.paths)
-        lines.append(f"{_bytes(written.size)} on disk, from {_bytes(before)}")
+        spelled = written.size > before and written.format in ("csv", "tsv")
+        hint = ": text spells out every digit, which .parquet does not" if spelled else ""
+        lines.append(f"{_bytes(written.size)} on disk, from {_bytes(before)}{hint}")
     facts: list[Element] = [*_files(written), *([Text(f"Saved the model as {saved}.")] if saved else [])]
     answers = Answers([_kept(model), Answer("Smaller by", smaller, lines)])
     facts += _facts(model.left_out, model.notes)
