@@ -41,7 +41,7 @@ def assert_same(ours, theirs, slack=1e-8):
         np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), slack, slack, err_msg=name)
 
 
-@estimator_checks.parametrize_with_checks([PCA()])
+@estimator_checks.parametrize_with_checks([PCA(), PCA("kaiser", scale="standard", missing="error")])
 def test_the_conventions(estimator, check):
     check(estimator)
 

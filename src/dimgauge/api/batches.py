@@ -135,12 +135,8 @@ def _fit(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
 
 
 def add_batch(before: Fitted | None, values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
-    """Exactly what `fit_at_once` would give for all the rows so far."""
+    """Exactly what `fit_at_once` would give for all the rows so far, without a rule or robust options."""
     request, width = wanted.request, values.shape[1]
-    if isinstance(wanted.components, str) or request.robust or request.scale == "robust":
-        raise InputError(
-            "a rule's name and the robust options need all the rows at once; use fit, not partial_fit"
-        )
     if before is not None and before.moments is None:
         raise InputError(
             "this fit kept no covariance to add rows to; give the first batch to partial_fit too"

@@ -44,11 +44,12 @@ class Projection:
     @cached_property
     def _steps(self) -> dict[type, tuple[Floats | None, Floats, Floats]]:
         """For each float type: what to take off the rows, the encoder, and what to take off the scores."""
-        center, steps = self.scaling.center, {}
+        center = self.scaling.center
+        steps: dict[type, tuple[Floats | None, Floats, Floats]] = {}
         distance = np.abs(center / self.scaling.scale) @ np.abs(self.components.T)
         for dtype, reach in NEAR_ORIGIN.items():
             near = self.deviations is not None and (distance <= reach * self.deviations).all()
-            shift = None if near else center.astype(dtype)
+            shift: Floats | None = None if near else center.astype(dtype)
             rest = (center if shift is None else center - shift) @ self._encoder
             steps[dtype] = shift, self._encoder.astype(dtype, copy=False), rest.astype(dtype)
         return steps

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _check_sample_weight, check_array, validate_data
 
 from dimgauge.api.batches import Fitted, Wanted, add_batch, fit_at_once
@@ -78,6 +79,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self._state, self._dtype = fit_at_once(X, _weights(sample_weight, X), wanted), X.dtype
         return self
 
+    def _takes_batches(self) -> bool:
+        if isinstance(self.n_components, str) or self.robust or self.scale == "robust":
+            raise AttributeError("a rule's name and the robust options need all the rows at once; use fit")
+        return True
+
+    @available_if(_takes_batches)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of complete rows, of any size. The result is that of `fit` on all the rows so far."""
         before = getattr(self, "_state", None)
@@ -205,7 +212,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             reset=reset,
             dtype=FLOATS,
             accept_sparse=("csr", "csc"),
-            ensure_all_finite=self.missing == "error" and not reset,
+            ensure_all_finite=self.missing == "error",
             ensure_min_samples=ensure_min_samples,
         )
 
