@@ -206,8 +206,7 @@ def test_large_data_is_fitted_on_a_stated_sample(robust):
     values, axes, rng = planted(12_000, 12, 2)
     spoilt = with_cluster(values, rng, 30) if robust == "rows" else with_wild_cells(values, rng, 30)
     rows = resisted(spoilt, robust)
-    assert rows.notes[-1].code == "robust"
-    assert "sample of 5,000 rows" in rows.notes[-1].message
+    assert "sample of 5,000 rows" in {note.code: note.message for note in rows.notes}["robust"]
     assert degrees_off(rows.source.whole().values, axes, scale="center") < 1
 
 

@@ -187,7 +187,7 @@ def monitor(data: Any, **options: Any) -> Monitor:
     settings = {name: getattr(asked, name) for name in ("alpha", "missing", "split", "seed")}
     return Monitor(
         learned.normal,
-        learned.baseline,
+        replace(learned.baseline, rows=max(1.0, learned.baseline.rows * _known_share(rows))),
         dict(zip(STATISTICS, learned.limits.values.tolist(), strict=True)),
         learned.smallest_faults,
         rows.in_table(learned.limits.deciding),
@@ -213,6 +213,14 @@ def _as_if_complete(rows: Rows, seed: int) -> Source:
     return rows.unfilled.map(lambda block: replace(block, values=factors.fill(block.dense(), seed=seed)))
 
 
+def _known_share(rows: Rows) -> float:
+    """What filled rows are worth as evidence of a mean. A miss needs its own cell and its predictors."""
+    if rows.unfilled is None:
+        return 1.0
+    present = rows.unfilled.fold(lambda block: (~np.isnan(block.dense())).sum(axis=0)) / rows.source.rows
+    return float(present.min() * present.mean() ** 2)
+
+
 def _rows_for(alpha: float) -> int:
     return math.ceil(1 / alpha - 1e-9) - 1
 
@@ -230,7 +238,7 @@ def _cautions(learned: Learned, asked: Watching, rows: int, still: list[Column])
         yield Note(
             "extreme_rows",
             f"{percent(round(extreme / rows, 5))} of the training rows were too extreme to count. "
-            f"If such rows are part of normal operation, expect that many alarms, and not {percent(asked.alpha)}.",
+            f"If such rows are part of normal operation, expect at least that share of alarms.",
         )
     if asked.split != "ordered" and learned.memory > LONG_MEMORY:
         yield Note(

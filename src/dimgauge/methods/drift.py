@@ -47,6 +47,7 @@ class Baseline:
         memory = np.ones(len(center)) if series is None else memory_of(series)
         return Baseline(center, spread, mean, memory, float(len(held_out)), CLIP * extreme_share)
 
+    @np.errstate(over="ignore")
     def sums(self, scaled: Floats, misses: Floats, q: Floats, gaps: Mask) -> Floats:
         """Each feature's count, Σd and Σd² once clipped, and Σd as it is. Those of blocks add up."""
         moved = features(scaled, misses, q) - self.center

@@ -13,9 +13,9 @@ import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.moments import Moments
-from dimgauge.core.scaling import Scale, Scaling
+from dimgauge.core.scaling import Scale, Scaling, median
 from dimgauge.core.source import Block
-from dimgauge.methods.bulk import principal_axes, squares
+from dimgauge.methods.bulk import center_and_spread, principal_axes, squares
 from dimgauge.methods.factors import Factors
 
 STATISTICS = ("q", "t2", "cell")
@@ -23,6 +23,7 @@ MOST_AXES = 256
 PIECE_CELLS = 1 << 15
 # A column that never moved is given this relative spread, so that any real movement stands out.
 STILL = 1e-6
+LEAST_TOLERANCE = 1e-4  # in scaled units; a smaller miss is only rounding
 FARTHEST = 1e60  # scaled values are held to this, so that their squares stay finite
 
 
@@ -46,7 +47,7 @@ class Normal:
 
     @staticmethod
     def fit(values: Floats, kind: Scale) -> "Normal":
-        """The scaling and the axes. The caller chooses the other fields from held-out rows."""
+        """The scaling, the axes and the least tolerance. The caller sets the rest from held-out rows."""
         block = Block(0, values)
         moments = Moments.of(block, diagonal=True)
         scaling = Scaling.fit(kind, moments, block)
@@ -55,9 +56,12 @@ class Normal:
         unit = np.sqrt(squared.mean()) if squared.size and kind in ("center", "raw") else 1.0
         still = STILL * np.where(scaling.center == 0, 1, np.abs(scaling.center))
         scale = np.where(moments.variance > 0, scaling.scale * unit, still)
+        steps = _rare_steps(values)
+        scale = np.maximum(scale, steps)
         sums, axes = principal_axes((values - scaling.center) / scale)
         variances = sums[:MOST_AXES] / scaling.divisor(len(values))
-        return Normal(scaling.center, scale, axes[:, :MOST_AXES], variances, 0, 1.0, np.ones(len(scale)), 1.0)
+        least = np.maximum(steps / scale, LEAST_TOLERANCE)
+        return Normal(scaling.center, scale, axes[:, :MOST_AXES], variances, 0, 1.0, least, 1.0)
 
     @cached_property
     def factors(self) -> Factors:
@@ -67,7 +71,11 @@ class Normal:
 
     def scaled(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return np.asarray(np.clip((values - self.center) / self.scale, -FARTHEST, FARTHEST))
+            scaled: Floats = np.clip((values - self.center) / self.scale, -FARTHEST, FARTHEST)
+        # A constant that was stored as float32 in one table and float64 in another has not moved.
+        still = np.flatnonzero(self.scale == STILL * np.abs(self.center))
+        scaled[:, still] *= np.abs(scaled[:, still]) > np.finfo(np.float32).eps / STILL
+        return scaled
 
     def misses(self, scaled: Floats) -> Floats:
         """Each cell less its prediction from the rest of its row: (Kz)ⱼ / Kⱼⱼ."""
@@ -134,6 +142,17 @@ class Normal:
     def _precision(self) -> Floats:
         """The diagonal of the inverse covariance, times the ridge."""
         return np.maximum(1 - self.axes**2 @ self._shrinkage, 1e-12)
+
+
+def _rare_steps(values: Floats) -> Floats:
+    """The usual size of a move in each column that rests at one value in nine rows of ten; else 0.
+
+    Such a column's deviation is far smaller than any move that it makes, and would turn each into an alarm.
+    """
+    resting = (values == median(values[:: max(1, len(values) // 30)])).mean(axis=0) >= 0.9
+    steps = np.zeros(values.shape[1])
+    steps[resting] = center_and_spread(values[:, resting])[1]
+    return steps
 
 
 def in_pieces(block: Block) -> Iterator[Block]:

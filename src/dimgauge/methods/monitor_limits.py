@@ -9,19 +9,17 @@ from dimgauge.core.folds import Folds
 from dimgauge.core.scaling import Scale
 from dimgauge.core.source import Block
 from dimgauge.core.spectrum import Cut, Spectrum
-from dimgauge.methods.monitor import Normal
+from dimgauge.methods.monitor import LEAST_TOLERANCE, Normal
 
 RIDGES = np.logspace(-5, 0.5, 12)
 RIDGE_ROWS = 100  # of each fold
 ROWS_PER_COMPONENT = 4
-# Under these, a statistic or a miss is only rounding. They are in scaled units.
+# Under these, a statistic is only rounding. They are in scaled units.
 ROUNDING = np.array([1e-8, 1e-8, 1e-4])
 TAIL = (0.7, 0.95)
-# A training row is extreme if the tail of the others makes it this much rarer than an alarm. One that
-# a robust fit has already singled out need only be as rare as an alarm.
-RARER = 30.0
-# Most of the false alarms go to the cell error, the statistic that sees the smallest faults.
-HEAD_START = np.array([0.0, 0.0, 2.0])
+# A training row is extreme if the tail of the others makes it this many times rarer than an alarm.
+# Less is asked of one that a robust fit has already singled out.
+RARER, RARER_SUSPECT = 30.0, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +47,14 @@ def hold_out(values: Floats, trusted: Mask, folds: Folds, kind: Scale, cut: Cut)
         statistics[:, part], misses[part] = model.measure(scaled)
         distances[part] = model.distances(scaled, misses[part])
     usual = max(float(np.median(distances)), ROUNDING[0])
-    calmed = np.empty(values.shape)
+    calmed, least = np.empty(values.shape), np.empty(values.shape)
     for part, model in zip(parts, models, strict=True):
         unrest = replace(model, usual=usual).unrest(model.scaled(values[part]), misses[part])
         misses[part] *= model.scale / normal.scale
-        calmed[part] = misses[part] / unrest
+        calmed[part], least[part] = misses[part] / unrest, model.tolerance * model.scale / normal.scale
     tolerance, without_each = _tolerances(calmed, trusted)
-    statistics[2] = np.abs(calmed / without_each).max(axis=1)
+    statistics[2] = np.abs(calmed / np.maximum(without_each, least)).max(axis=1)
+    tolerance = np.maximum(tolerance, normal.tolerance)
     normal = replace(normal, rank=rank, ridge=ridge, tolerance=tolerance, usual=usual)
     return HeldOut(normal, statistics, misses)
 
@@ -76,7 +75,7 @@ def _loss(models: list[Normal], probes: list[Floats], ridge: float, scale: Float
     for model, probe in zip(models, probes, strict=True):
         misses = replace(model, ridge=ridge).misses(model.scaled(probe))
         total += np.abs(misses).sum(axis=0) * model.scale / scale
-    return float(np.log(total + ROUNDING[2]).mean())
+    return float(np.log(total + LEAST_TOLERANCE).mean())
 
 
 def _tolerances(misses: Floats, trusted: Mask) -> tuple[Floats, Floats]:
@@ -90,7 +89,7 @@ def _tolerances(misses: Floats, trusted: Mask) -> tuple[Floats, Floats]:
 
     def usual(second: Floats, fourth: Floats, count: Floats) -> Floats:
         variance = np.maximum(second / count, np.sqrt(np.maximum(fourth, 0) / (3 * count)))
-        return np.asarray(np.maximum(np.sqrt(variance), ROUNDING[2]))
+        return np.asarray(np.sqrt(variance))
 
     others = (count - trusted)[:, None]
     return usual(second, fourth, count), usual(second - squared, fourth - squared**2, others)
@@ -115,18 +114,17 @@ def set_limits(statistics: Floats, trusted: Mask, alpha: float) -> Limits:
     logs = np.log(statistics + ROUNDING[:, None])
     start, high = np.quantile(logs[:, trusted], TAIL, axis=1)
     slope = np.maximum(high - start, 0.02) / np.log((1 - TAIL[0]) / (1 - TAIL[1]))
-    rarities = (logs - start[:, None]) / slope[:, None]
+    rarity, rows = ((logs - start[:, None]) / slope[:, None]).max(axis=0), len(trusted)
 
-    plain, rows = rarities.max(axis=0), len(trusted)
-    beyond = np.log(np.where(trusted, RARER, 1) * 0.1 / min(alpha, 0.01))
+    beyond = np.log(np.where(trusted, RARER, RARER_SUSPECT) * 0.1 / min(alpha, 0.01))
     # Few rows fit the law loosely, so it gets more room here and below.
-    extreme = plain > np.quantile(plain[trusted], 0.9) + beyond * (1 + 20 / rows)
-    rarity = (rarities + HEAD_START[:, None]).max(axis=0)
+    extreme = rarity > np.quantile(rarity[trusted], 0.9) + beyond * (1 + 20 / rows)
     order = np.flatnonzero(~extreme)[np.argsort(-rarity[~extreme], kind="stable")]
+    # These rows also chose the tolerances and the law, which flatters them by about a quarter of a place.
+    allowed = max(alpha * (rows + 1) - 0.25, 0.75 * alpha * (rows + 1))
     # If extreme rows recur they will raise alarms, so they use up part of the allowance.
-    allowed = alpha * (rows + 1)
     place = max(allowed - int(extreme.sum()), 0.4 * allowed, min(allowed, 1))
     level = np.interp(place, np.arange(1, len(order) + 1), rarity[order])
     level += max(0, -np.log(place)) * (1 + 40 / rows)
     deciding = order[max(int(place), 1) - 1 : int(np.ceil(place))]
-    return Limits(np.exp(start + slope * (level - HEAD_START)), np.flatnonzero(extreme), np.sort(deciding))
+    return Limits(np.exp(start + slope * level), np.flatnonzero(extreme), np.sort(deciding))

@@ -14,7 +14,6 @@ from dimgauge.core.source import Block, Source, sample_positions
 from dimgauge.methods.bulk import BULK, Subspace, center_and_spread, reciprocal, squares, stepped
 
 FIT_CELLS = 300_000
-FENCE_ROWS = 20_000
 MOST_AXES = 16
 ROWS_PER_AXIS = 6
 # No row is far that lies within this many spreads, however tightly the others are packed.
@@ -33,8 +32,15 @@ def find_outliers(source: Source, sample: Block, *, seed: int) -> Indices:
     # A cell beyond the range of float32 gives an infinite or undefined distance, which counts as far.
     with np.errstate(over="ignore", invalid="ignore"):
         fit = _fit(values, seed)
-    distances = np.concatenate(source.fold(lambda block: [fit.distances(block)]), axis=1)
-    return np.flatnonzero(fit.excess(distances, seed) > 1)
+    distances = fit.distances(sample)
+    fences = fit.fences(distances)
+    if sample.rows == source.rows:
+        return np.flatnonzero((distances > fences).any(axis=0))
+
+    def far(block: Block) -> list[Indices]:
+        return [block.start + np.flatnonzero((fit.distances(block) > fences).any(axis=0))]
+
+    return np.concatenate(source.fold(far))
 
 
 def fence(distances: Floats, floor: float = 0.0) -> float:
@@ -73,13 +79,13 @@ class _Fit:
     grain: float
     leverage: float
 
-    def excess(self, distances: Floats, seed: int) -> Floats:
-        """Each row's largest ratio of a distance to its fence."""
-        total, score, orthogonal = distances[:, sample_positions(distances.shape[1], FENCE_ROWS, seed)]
+    def fences(self, distances: Floats) -> Floats:
+        """The fence of each kind of distance, as a column."""
+        total, score, orthogonal = distances
         # The rows that made the axes lie closer to them than any other row can be expected to.
         stretch = 1 + 2 * self.leverage
-        fences = [fence(total, NEAR), stretch * fence(score, NEAR), stretch * fence(orthogonal, self.grain)]
-        return np.asarray((distances / np.array(fences)[:, None]).max(axis=0))
+        limits = [fence(total, NEAR), stretch * fence(score, NEAR), stretch * fence(orthogonal, self.grain)]
+        return np.array(limits)[:, None]
 
     def distances(self, block: Block) -> Floats:
         """The total, score and orthogonal distance, a column for each row."""
@@ -113,6 +119,7 @@ def _fit(values: Floats, seed: int) -> _Fit:
     suspects, trusted = int(min(0.15 * len(values), 10 + 0.01 * len(values))), kept
     for count in (most // 3, 2 * most // 3, most):
         fit = fit_to(trusted, count)
-        excess = fit.excess(fit.distances(Block(0, values)), seed)
+        distances = fit.distances(Block(0, values))
+        excess = (distances / fit.fences(distances)).max(axis=0)
         trusted = kept & (excess <= np.sort(excess[kept])[-1 - suspects])
     return fit_to(kept & (excess <= 1), most)

@@ -64,11 +64,12 @@ def _document(check: Check, most: int, charts: list[Section]) -> Document:
         f"{counted(len(check.alarms), 'row')} checked against {check.monitor.settings['rows']:,} normal ones"
     )
     too_few = [note for note in check.monitor.notes if note.code == "too_few_rows"]
+    strongest, notes = list(_strongest(check, most)), list(worded_notes([*too_few, *check.notes]))
     sections = [
         Section("", [Answers([_alarms(check), _drift(check)])]),
         *charts,
-        Section("", list(_strongest(check, most))),
-        Section("", list(worded_notes([*too_few, *check.notes]))),
+        Section("Alarms" if charts and strongest else "", strongest),
+        Section("Notes" if charts and notes else "", notes),
     ]
     return Document(check.name, subtitle, sections)
 
