@@ -111,7 +111,8 @@ def fit_at_once(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
 
 
 def _fit(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
-    request, tally = replace(wanted.request, weights=weights), Tally.of(values.shape[0], weights)
+    request = wanted.request if weights is None else replace(wanted.request, weights=weights)
+    tally = Tally.of(values.shape[0], weights)
     rows = open_rows(values, request)
     if isinstance(wanted.components, str):
         return Fitted(fit_rows(rows, request, wanted.components, wanted.whiten), tally, None)

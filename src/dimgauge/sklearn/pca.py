@@ -197,15 +197,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def _checked(self, X: Any, reset: bool, ensure_min_samples: int = 1) -> Any:
         """`X` as floats. Its cells are not scanned: the pass that uses them finds NaN and infinity."""
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and len(X) > 0
-        if (
-            plain
-            and self.missing != "error"
-            and not reset
-            and X.shape[1] == self.n_features_in_
-            and not hasattr(self, "feature_names_in_")
-        ):
-            return X
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype in FLOATS and self.missing != "error"
+        # On a small array scikit-learn's validation would cost as much as the work.
+        if plain and X.size and len(X) >= ensure_min_samples and not hasattr(self, "feature_names_in_"):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_:
+                return X
         return validate_data(
             self,
             X,
