@@ -26,9 +26,13 @@ __all__ = ["RULES", "with_interval"]
 def effective(study: Study) -> int:
     errors = study.spectrum.errors
     if (count := least_within(errors, study.request.tolerance)) is None:
+        # No later eigenvalue is larger than the last one found.
+        least = (
+            len(errors) - 1 + math.ceil((errors[-1] - study.request.tolerance) / study.spectrum.shares[-1])
+        )
         raise DoesNotApply(
-            f"it is over {len(errors) - 1:,}, the most that are computed at this size; they keep "
-            f"{percent(1 - errors[-1])} of the variance, so ask for no more than that"
+            f"it is at least {least:,}; the {len(errors) - 1:,} that were computed keep "
+            f"{percent(1 - errors[-1])} of the variance, and fit goes on to the cut if memory allows"
         )
     return count
 

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from dimgauge.api.options import Options, Request, names_a_column
 from dimgauge.api.rows import Rows
-from dimgauge.core.arrays import beside, to_numpy
+from dimgauge.core.arrays import beside, is_sparse, namespace, to_numpy
 from dimgauge.core.errors import InputError, NotFinite
 from dimgauge.core.source import Block
+from dimgauge.core.sparse import unit_rows
 from dimgauge.io.read import read_table
 from dimgauge.io.table import Table
 
@@ -109,9 +110,13 @@ def with_unit_rows(rows: Rows) -> Rows:
     """Cosine search ignores a row's length, so long rows should not steer the axes."""
 
     def normalise(block: Block) -> Block:
-        values = block.dense()
-        length = np.sqrt(np.einsum("ij,ij->i", values, np.nan_to_num(values), dtype=np.float64))
-        length = np.where(np.isfinite(length) & (length > 0), length, 1).astype(values.dtype)
-        return replace(block, values=values / length[:, None])
+        if is_sparse(block.values):
+            return replace(block, values=unit_rows(block.values))
+        values, xp = block.values, namespace(block.values)
+        present = xp.where(xp.isfinite(values), values, xp.zeros_like(values[:1, :]))
+        length = xp.linalg.vector_norm(xp.astype(present, xp.float64), axis=1, keepdims=True)
+        return replace(
+            block, values=values / xp.astype(xp.where(length > 0, length, xp.ones_like(length)), values.dtype)
+        )
 
-    return replace(rows, source=rows.source.map(normalise, sparse=False))
+    return replace(rows, source=rows.source.map(normalise))

@@ -1,6 +1,7 @@
 """Numbers and lists as they are written in messages."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 
 def counted(count: float, noun: str, plural: str | None = None) -> str:
@@ -20,6 +21,13 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def by_reason(left_out: Mapping[str | int, str]) -> dict[str, list[str | int]]:
+    grouped = defaultdict(list)
+    for column, reason in left_out.items():
+        grouped[reason].append(column)
+    return grouped
 
 
 def column_name(column: object) -> str:

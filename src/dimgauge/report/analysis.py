@@ -1,15 +1,14 @@
 """The wording of an analysis: the one-screen summary and the full report."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
 from dimgauge.api.analysis import Analysis
 from dimgauge.core.records import Note
-from dimgauge.core.words import SCALED, between, column_name, counted, listed, number, percent
+from dimgauge.core.words import SCALED, between, by_reason, column_name, counted, listed, number, percent
 from dimgauge.report import evidence
-from dimgauge.report.document import Answer, Answers, Document, Element, Listing, Section, Text
+from dimgauge.report.document import Answer, Answers, Document, Element, Listing, Section, Text, left_out
 
 BARS = "▁▂▃▄▅▆▇█"
 MOST_BARS = 24
@@ -28,8 +27,7 @@ def summary(analysis: Analysis) -> Document:
     facts: list[Element] = []
     if analysis.spectrum.total_variance:
         facts.append(Text(f"{_sparkline(analysis)}  spectrum: {shape_sentence(analysis)}"))
-    if analysis.left_out:
-        facts.append(Text(f"Left out: {_left_out(analysis)}"))
+    facts += left_out(analysis.left_out)
     facts += [Text(note.message, "quiet") for note in analysis.reading_notes]
     facts += [Text(f"Redundant: {relation}") for relation in analysis.relations[:MOST_RELATIONS]]
     facts += [Text(note.message, "quiet") for note in analysis.findings if note.code in QUIET_NOTES]
@@ -181,17 +179,6 @@ def _sparkline(analysis: Analysis) -> str:
     return "".join(BARS[round(value / values[0] * (len(BARS) - 1))] for value in shown)
 
 
-def _by_reason(analysis: Analysis) -> dict[str, list[str]]:
-    grouped = defaultdict(list)
-    for column, reason in analysis.left_out.items():
-        grouped[reason].append(str(column))
-    return grouped
-
-
-def _left_out(analysis: Analysis) -> str:
-    return "; ".join(f"{listed(columns, 6)} ({reason})" for reason, columns in _by_reason(analysis).items())
-
-
 def _treatment(analysis: Analysis) -> Iterator[Element]:
     choice, scale = analysis.choice, SCALED[analysis.settings["scale"]]
     text = (
@@ -209,7 +196,8 @@ def _treatment(analysis: Analysis) -> Iterator[Element]:
     yield from (Text(note.message) for note in analysis.reading_notes)
     rows = [("analysed", listed(analysis.columns, 40))] if analysis.columns else []
     rows += [
-        (f"left out: {reason}", listed(columns, 200)) for reason, columns in _by_reason(analysis).items()
+        (f"left out: {reason}", listed(columns, 200))
+        for reason, columns in by_reason(analysis.left_out).items()
     ]
     yield Listing(("role", "columns"), rows, "ll")
     if analysis.relations:

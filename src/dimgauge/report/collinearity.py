@@ -7,7 +7,17 @@ import numpy as np
 
 from dimgauge.api.collinearity import Collinearity
 from dimgauge.core.words import counted, listed
-from dimgauge.report.document import Answer, Answers, Document, Element, Figure, Listing, Section, Text
+from dimgauge.report.document import (
+    Answer,
+    Answers,
+    Document,
+    Element,
+    Figure,
+    Listing,
+    Section,
+    Text,
+    left_out,
+)
 from dimgauge.report.plotting import MUTED, count_axis, marker
 
 if TYPE_CHECKING:
@@ -63,9 +73,7 @@ def _document(result: Collinearity, most: int, figures: list[Figure]) -> Documen
         inflation = [[str(result.columns[j]), size(result.vif[j])] for j in order]
         elements.append(Listing([_first("Columns by VIF", most, width), "VIF"], inflation, "lr"))
     elements += [*figures, *(Text(note.message, "note") for note in result.notes)]
-    if result.left_out:
-        left_out = [f"{column} ({reason})" for column, reason in result.left_out.items()]
-        elements.append(Text(f"Left out: {listed(left_out, most)}", "quiet"))
+    elements += left_out(result.left_out)
     subtitle = f"{counted(result.rows, 'row')}, {counted(width, 'column')}"
     return Document(result.name, subtitle, [Section("", elements)])
 

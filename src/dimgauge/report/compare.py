@@ -9,8 +9,8 @@ import numpy as np
 from dimgauge.api.compare import Comparison, Entry, Overlap
 from dimgauge.core.arrays import Floats
 from dimgauge.core.records import Estimate
-from dimgauge.core.words import SCALED, between, counted, listed, number, percent
-from dimgauge.report.document import Document, Element, Figure, Listing, Section, Text
+from dimgauge.core.words import SCALED, between, counted, number, percent
+from dimgauge.report.document import Document, Element, Figure, Listing, Section, Text, left_out
 from dimgauge.report.plotting import MUTED, PALETTE, count_axis, literal
 
 if TYPE_CHECKING:
@@ -136,9 +136,5 @@ def _notes(comparison: Comparison, most: int) -> list[Element]:
     notes: list[Element] = [Text(note.message, "note") for note in comparison.notes[:most]]
     if (more := len(comparison.notes) - most) > 0:
         notes.append(Text(f"{counted(more, 'more note')} in the full report.", "quiet"))
-    entries = comparison.datasets.values()
-    if left_out := dict.fromkeys(
-        f"{name} ({why})" for entry in entries for name, why in entry.left_out.items()
-    ):
-        notes.append(Text(f"Left out: {listed(list(left_out))}", "quiet"))
-    return notes
+    unused = {name: why for entry in comparison.datasets.values() for name, why in entry.left_out.items()}
+    return [*notes, *left_out(unused)]

@@ -1,8 +1,10 @@
 """What a result says, apart from how it is laid out. Every string is plain text, never markup."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from dimgauge.core.words import by_reason, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,3 +77,9 @@ class Document:
     def figures(self) -> Iterator[Figure]:
         for section in self.sections:
             yield from (element for element in section.elements if isinstance(element, Figure))
+
+
+def left_out(columns: Mapping[str | int, str]) -> list[Text]:
+    """The line that lists the columns that a result does not use, if there are any."""
+    reasons = "; ".join(f"{listed(names, 6)} ({reason})" for reason, names in by_reason(columns).items())
+    return [Text(f"Left out: {reasons}")] if reasons else []

@@ -1,6 +1,5 @@
 """The wording of a model, and of the files that `reduce`, `apply` and `denoise` write."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from dimgauge.api.model import Model
 from dimgauge.core.arrays import Column
 from dimgauge.core.records import Note
 from dimgauge.core.words import SCALED, counted, listed, percent
-from dimgauge.report.document import Answer, Answers, Document, Element, Listing, Section, Text
+from dimgauge.report.document import Answer, Answers, Document, Element, Listing, Section, Text, left_out
 
 if TYPE_CHECKING:
     from dimgauge.api.denoise import Denoiser
@@ -112,15 +111,8 @@ def _files(written: "Written") -> Iterator[Text]:
         yield Text(f"An .npy file has no place for {listed(written.omitted)}; .csv or .parquet has.", "note")
 
 
-def _facts(left_out: Mapping[Column, str], notes: Sequence[Note]) -> list[Element]:
-    by_reason = defaultdict(list)
-    for column, reason in left_out.items():
-        by_reason[reason].append(column)
-    reasons = "; ".join(f"{listed(columns, 6)} ({reason})" for reason, columns in by_reason.items())
-    return [
-        *([Text(f"Left out: {reasons}")] if reasons else []),
-        *(Text(note.message, "quiet") for note in notes),
-    ]
+def _facts(unused: Mapping[Column, str], notes: Sequence[Note]) -> list[Element]:
+    return [*left_out(unused), *(Text(note.message, "quiet") for note in notes)]
 
 
 def _bytes(size: float) -> str:

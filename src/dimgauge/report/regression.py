@@ -7,9 +7,19 @@ import numpy as np
 
 from dimgauge.api.predictor import Predictor
 from dimgauge.api.regress import Regression, Score
-from dimgauge.core.words import SCALED, counted, listed, percent
+from dimgauge.core.words import SCALED, counted, percent
 from dimgauge.report.collinearity import size
-from dimgauge.report.document import Answer, Answers, Document, Element, Figure, Listing, Section, Text
+from dimgauge.report.document import (
+    Answer,
+    Answers,
+    Document,
+    Element,
+    Figure,
+    Listing,
+    Section,
+    Text,
+    left_out,
+)
 from dimgauge.report.plotting import BLUE, GREEN, MUTED, ORANGE, count_axis, marker
 
 if TYPE_CHECKING:
@@ -184,8 +194,5 @@ def _coefficients(result: Regression, models: list[Predictor], most: int) -> Lis
 
 
 def _facts(result: Regression) -> list[Element]:
-    facts: list[Element] = [Text(note.message, "note") for note in result.notes]
-    left_out = [
-        f"{name} ({reason})" for name, reason in result.problem.left_out.items() if reason != "target"
-    ]
-    return [*facts, Text(f"Left out: {listed(left_out)}", "quiet")] if left_out else facts
+    unused = {name: reason for name, reason in result.problem.left_out.items() if reason != "target"}
+    return [*(Text(note.message, "note") for note in result.notes), *left_out(unused)]

@@ -40,7 +40,7 @@ def solve_gram(
 
     divisor = scaling.divisor(moments.count)
     values, left = eigenpairs(reduce(add, over_slabs(lambda slab: slab @ slab.T)) / divisor, vectors)
-    solver = "Gram"
+    values[scaling.directions(rows.rows) :], solver = 0, "Gram"
     if in_doubt(values[: scaling.directions(rows.rows)], rounding):
         variance = to_numpy(scaling.scatter(moments))
         if is_graded(variance):
