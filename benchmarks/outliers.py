@@ -1,0 +1,29 @@
+"""What naming outliers adds to an analysis, beside one XᵀX of the same table."""
+
+from functools import partial
+
+import numpy as np
+from harness import compare, table
+
+from dimgauge.api.dataset import SAMPLE_CELLS, SAMPLE_ROWS
+from dimgauge.core.source import Source
+from dimgauge.methods.outliers import find_outliers
+
+SHAPES = [
+    (178, 13, np.float64),
+    (200_000, 100, np.float64),
+    (20_000, 200, np.float64),
+    (100_000, 768, np.float32),
+    (10_000, 4096, np.float32),
+]
+
+if __name__ == "__main__":
+    for rows, columns, dtype in SHAPES:
+        values = table(rows, columns, dtype)
+        source = Source.of(values)
+        sample = source.sample(min(SAMPLE_ROWS, SAMPLE_CELLS // columns), 0)
+        compare(
+            f"outliers against XᵀX, {rows:,} × {columns} {values.dtype}",
+            partial(find_outliers, source, sample, seed=0),
+            partial(np.matmul, values.T, values),
+        )
