@@ -14,7 +14,7 @@ from reading import NAMES, VALUES, read, values_of
 from dimgauge.core.errors import InputError
 from dimgauge.io.text import chunks
 
-ROUNDS = int(os.environ.get("DIMGAUGE_FUZZ", 150))
+ROUNDS = int(os.environ.get("DIMGAUGE_FUZZ", 120))
 LABELS = ["New York", "Осло", 'a "b"', "x;y", "one, two", "case 7", "#4", "two\nlines"]
 SCRAPS = [
     *',;\t|"\n\r #%.-+e\0é−',

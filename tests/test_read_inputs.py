@@ -144,6 +144,16 @@ def test_unnamed_columns_go_by_position():
     assert carried(table) == {"1": list(VALUES[:, 1]), "3": list(VALUES[:, 3])}
 
 
+def test_a_turned_frame_is_named_by_its_index():
+    table = read(FRAME.T, transpose=True)
+    assert table.columns == NAMES
+    assert_array_equal(values_of(table), VALUES)
+
+
+def test_a_column_with_no_name_is_listed():
+    assert read(pl.DataFrame({"": [0, 1, 2], "x": [1.5, 2, 4]})).left_out == {"": "row counter"}
+
+
 def test_categories_decimals_and_float32_beside_an_id():
     frame = pd.DataFrame({"id": [4, 9, 7], "c": pd.Categorical([1, None, 2]), "x": np.float32([1, 2, 4])})
     table = read(frame, {"c": "target"})
@@ -318,6 +328,9 @@ def test_new_rows_are_matched_by_name(tmp_path):
         [2, 1]
     ]
     assert values_of(read_like({"height": 1, "id": 2, "change": 3}, wanted, None)).tolist() == [[3, 1, 2]]
+    assert_array_equal(
+        values_of(read_like(FRAME.assign(t="a").iloc[3], NAMES[::-1], None)), VALUES[3:4, ::-1]
+    )
     with pytest.raises(InputError, match="lacks 'id'"):
         read_like(FRAME, wanted, None)
 

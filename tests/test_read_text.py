@@ -61,6 +61,7 @@ SAME = {
     "comments": ["# made by hand, on, a, Monday", HEADER, *BODY[:9], "# checked", f"#{BODY[0]}", *BODY[9:]],
     "commented header": ["# a note", "# " + " ".join(NAMES), *lines(" ", names=None)],
     "units": [HEADER, "cm,kg,$,", *BODY],
+    "dashes for units": [HEADER, "-,-,-,-", *BODY],
     "groups": ["body,,money,", HEADER, *BODY],
     "blank rows": [HEADER, "", *BODY[:9], ",,,", "  ", *BODY[9:], "", ""],
     "repeated header": [HEADER, *BODY[:9], HEADER, *BODY[9:]],
@@ -266,6 +267,11 @@ def test_standard_input_is_carried_as_written_and_leaves_no_file(tmp_path, monke
     assert carried(table) == {"code": ["007", "010", "003"]}
     del table
     assert not list(tmp_path.iterdir())
+
+
+def test_codes_and_padded_text_are_carried_as_written(tmp_path):
+    table = read(saved(tmp_path, ["zip,x,y,note", "007,1,2, padded ", "", '007,3,5,"a,b"', "120,4,4,c"]))
+    assert carried(table) == {"zip": ["007", "007", "120"], "note": [" padded ", "a,b", "c"]}
 
 
 def test_twenty_thousand_columns(tmp_path):

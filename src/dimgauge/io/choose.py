@@ -27,6 +27,8 @@ def choose(
 ) -> Table:
     """`origin`, if given, is taken off the features in place of the one that their values suggest."""
     position = {column: index for index, column in enumerate(opened.columns)}
+    if len(position) < len(opened.columns):
+        raise InputError(f"a column of {opened.name} has the name of a list column's entry; rename it")
     apart = {_one(opened, position, given, role): role for given, role in aside.items()}
     if len(apart) < len(aside):
         raise InputError(f"one column of {opened.name} cannot be both {listed(list(aside.values()))}")
@@ -125,9 +127,7 @@ def source_of(opened: Opened, positions: Sequence[int], origin: Floats | None = 
     read = partial(_blocks, np.array(positions), dtype, origin)
     source = Source(opened.rows, len(positions), opened.parts, read, float(precision.max()))
     if len(opened.parts) == 1 and opened.rows * len(positions) <= BLOCK_CELLS:
-        return replace(
-            Source.of(np.concatenate([b.values for b in source.blocks()])), precision=source.precision
-        )
+        return replace(Source.of(source.whole().values), precision=source.precision)
     return source
 
 

@@ -62,7 +62,7 @@ def _open(
     head = next(read(HEAD_ROWS)).rechunk()
     names, plan = head.columns, plan_for(file.name, head, reading.decimal)
     columns = tuple(plan.columns(names))
-    frames = partial(read, min(max(block_rows(len(columns)), HEAD_ROWS), MOST_ROWS))
+    frames = partial(read, min(max(block_rows(len(columns)) // 2, HEAD_ROWS), MOST_ROWS))
     if head.height == rows:
         return spooled(plan, iter([head]), frames, spool)
 

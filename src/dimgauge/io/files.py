@@ -83,7 +83,7 @@ def names_files(data: Any) -> bool:
 
 def paths_of(data: Any) -> list[Path]:
     """The files behind a path, a glob, a folder or a list of them. Other data has none."""
-    if not names_files(data) or isinstance(data, io.IOBase) or data == "-":
+    if not names_files(data) or isinstance(data, io.IOBase) or str(data) == "-":
         return []
     if isinstance(data, list | tuple):
         return [path for item in data for path in paths_of(item) or [Path(item)]]

@@ -49,7 +49,9 @@ def open_series(
     plan = plan_for(name, frame, reading.decimal)
     columns = plan.columns(frame.columns)
     tally = Tally.empty(len(columns))
-    # Text is read once, here, and the other columns whenever their rows are asked for.
+    # Text is read once, here, and the other columns whenever their rows are asked for. A frame with more
+    # columns than rows is costly to cut, and its analysis needs all the rows at once in any case.
+    wide = frame.width > frame.height
     runs: list[pl.DataFrame | Strips] = []
     position = 0
     for is_text, group in groupby(
@@ -58,7 +60,9 @@ def open_series(
         names = [column for column, _ in group]
         run, width = frame if len(names) == frame.width else frame[names], len(plan.columns(names))
         found = Tally.empty(width)
-        runs.append(strips_of(run, plan, 0, found) if is_text else run)
+        runs.append(
+            strips_of(run, plan, 0, found if is_text else None, "fortran") if is_text or wide else run
+        )
         tally.absorb(found, np.arange(position, position + width), 0)
         position += width
 
@@ -76,10 +80,7 @@ def open_series(
     written = written_from(
         plan, frame.columns, lambda _: (frame[s] for s in spans(frame.height, frame.width))
     )
-    unnamed = frozenset({""} & set(columns))
-    opened = Opened(
-        name, tuple(columns), frame.height, parts, precision, written, plan.unusable, unnamed, tally
-    )
+    opened = Opened(name, tuple(columns), frame.height, parts, precision, written, plan.unusable, tally=tally)
     return opened, cut
 
 

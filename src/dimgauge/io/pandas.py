@@ -77,8 +77,9 @@ def open_pandas(frame: Any, reading: Reading) -> Opened:
 
 
 def _cutter(run: Any) -> Callable[[slice], Strips]:
-    # Columns that share one array give a view of it at once, and others are copied a span at a time.
-    if len(run) and np.may_share_memory(run.iloc[:1].to_numpy(), run.iloc[:, -1].to_numpy()):
+    # Columns that share one array give a view of it at once. Others are copied a span at a time, unless
+    # they outnumber the rows: they are costly to cut, and their analysis needs all the rows at once.
+    if len(run) < run.shape[1] or np.may_share_memory(run.iloc[:1].to_numpy(), run.iloc[:, -1].to_numpy()):
         values = run.to_numpy()
         return lambda span: [values[span]]
     return lambda span: [run.iloc[span].to_numpy()]

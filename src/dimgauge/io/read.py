@@ -51,6 +51,9 @@ def read_like(
         data = data[None, :]
     elif (is_sparse(data) or is_on_device(data)) and data.ndim == 1:
         data = data.reshape(1, -1) if is_sparse(data) else data[None, :]
+    elif _is_pandas(data, "Series") and (len(columns) > 1 or columns[0] in data.index):
+        # A row of a pandas frame is a series whose index holds the column names.
+        data = data.to_frame().T.infer_objects()
     named = isinstance(columns[0], str)
     if origin is None and not aside and _is_ready(data, reading) and data.shape[1] == len(columns):
         table = _as_it_is(data)
@@ -173,11 +176,13 @@ def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
 
 
 def _open_in_memory(data: Any, reading: Reading) -> Opened:
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
+    if _is_pandas(data, "DataFrame", "Series"):
         from dimgauge.io.pandas import open_pandas
 
-        return open_pandas(data.to_frame() if isinstance(data, pandas.Series) else data, reading)
+        frame = data.to_frame() if data.ndim == 1 else data
+        # Once it is turned, an index of labels names the columns.
+        labelled = reading.transpose and frame.index.inferred_type == "string"
+        return open_pandas(frame.reset_index(allow_duplicates=True) if labelled else frame, reading)
     if hasattr(data, "__arrow_c_stream__") or type(data).__module__.startswith("polars."):
         from dimgauge.io.frames import open_frame
 
@@ -189,6 +194,11 @@ def _open_in_memory(data: Any, reading: Reading) -> Opened:
 
         return open_columns("the table", list(map(str, data)), list(map(_column, data.values())), reading)
     return open_array(data, reading)
+
+
+def _is_pandas(data: Any, *kinds: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, tuple(getattr(pandas, kind) for kind in kinds))
 
 
 def _column(cells: Any) -> Any:

@@ -14,7 +14,7 @@ from dimgauge.io.tally import Kind
 
 HEAD_ROWS = 1000
 
-INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")
+INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")
 ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "userid", "objectid", "identifier", "ид", "идентификатор"}
 COUNTER_WORDS = {"#", "№", "no", "nr", "num", "number", "index", "idx", "row", "rownames", "code", "key"}
 COUNTER_WORDS |= {"serial", "номер", "индекс", "код"}
@@ -40,8 +40,8 @@ def not_numbers(opened: Opened) -> dict[Column, str]:
 
 
 def spacers(opened: Opened) -> set[Column]:
-    """Columns with no name and no cell, such as a separator at the end of each line makes."""
-    if not (opened.tally and opened.unnamed):
+    """A file's columns with no name and no cell, such as a separator at the end of each line makes."""
+    if not (opened.line and opened.tally and opened.unnamed):
         return set()
     empty = np.flatnonzero(~opened.tally.counts.any(axis=0))
     return {opened.columns[position] for position in empty} & opened.unnamed
