@@ -42,8 +42,8 @@ if __name__ == "__main__":
         ours, centred, standardised, limit, memory, peer_memory = measure(table(rows, columns, dtype))
         ratios.append((centred, standardised))
         print(
-            f"| {rows:,} × {columns:,} | {dtype.__name__} | {ours:.2g} | {centred:.1f}x | {standardised:.1f}x "
-            f"| {limit:.2f} | {memory:.0f} | {peer_memory:.0f} |",
+            f"| {rows:,} × {columns:,} | {dtype.__name__} | {ours:.2g} | {centred:.1f}x "
+            f"| {standardised:.1f}x | {limit:.2f} | {memory:.0f} | {peer_memory:.0f} |",
             flush=True,
         )
     print(

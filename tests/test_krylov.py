@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from planting import with_spectrum
 
 import dimgauge as dg
@@ -194,6 +195,14 @@ def test_columns_of_very_different_sizes_keep_their_digits():
 def test_the_choice(megabytes, rows, width, sparse, cut, whole, solver):
     megabytes(12_000)
     assert choose_solver(rows, width, sparse, cut, whole) == solver
+
+
+def test_axes_too_long_for_memory_are_refused(megabytes):
+    matrix = scipy.sparse.random_array((600, 30_000), density=0.01, rng=np.random.default_rng(7))
+    megabytes(100)
+    with pytest.raises(dg.InputError, match=r"95% of the variance.*components=\d+"):
+        dg.fit(matrix)
+    assert dg.fit(matrix, components=5).components.shape == (5, 30_000)
 
 
 def test_an_impossible_count_is_refused_from_the_shape_alone(megabytes):

@@ -39,7 +39,10 @@ def awkward():
 def in_browser(tmp_path_factory):
     """What headless Chromium makes of a page. Once DIMGAUGE_BROWSER names it, its absence is a failure."""
     browser = os.environ.get("DIMGAUGE_BROWSER") or shutil.which("chromium") or pytest.skip("needs chromium")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync"
+    )
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
 
     def load(page, width):

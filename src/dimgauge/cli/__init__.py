@@ -44,8 +44,8 @@ class Commands(click.Group):
             complain("there is not enough free memory for this job; use fewer columns or components")
         except KeyboardInterrupt:
             # Click would exit with 1, which here means an alarm.
-            ctx.exit(128 + signal.SIGINT)
-        ctx.exit(2)
+            sys.exit(128 + signal.SIGINT)
+        sys.exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

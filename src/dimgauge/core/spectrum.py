@@ -79,7 +79,8 @@ class Spectrum:
         shares = self.shares
         beyond = 0.0 if self.complete else max(0.0, 1 - float(shares.sum()))
         # Summed from the small end, so that tiny errors keep their digits.
-        return np.minimum(np.cumsum(np.concatenate([[beyond], shares[::-1]]))[::-1], 1.0)
+        tails: Floats = np.cumsum(np.concatenate([[beyond], shares[::-1]]))[::-1]
+        return tails.clip(max=1.0)
 
     @property
     def rank(self) -> int:

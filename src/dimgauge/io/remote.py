@@ -31,8 +31,8 @@ Opener: TypeAlias = Callable[[Any], Opened]
 def open_remote_files(name: str, files: Sequence[File], reading: Reading) -> Opened:
     """Files that every worker of `reading.scheduler` finds at the same paths. Each is one task."""
     # Other options, such as weights or the client itself, are of no use to a reader.
-    sent = {option.name: getattr(reading, option.name) for option in fields(Reading)} | {"scheduler": None}
-    local = Reading(**sent)
+    sent = [option.name for option in fields(Reading) if option.name != "scheduler"]
+    local = Reading(**{option: getattr(reading, option) for option in sent})
     return open_remote(name, files, lambda file: open_file(file, local, Spool()), connect(reading.scheduler))
 
 

@@ -60,9 +60,8 @@ def _source(matrix: Any) -> Source:
         values.sum_duplicates()
     blocks = [Block(low, values[low:high]) for low, high in pairwise(_edges(values))]
     precision = float(np.finfo(values.dtype).eps)
-    return Source(
-        *values.shape, blocks, lambda block: [block], precision, sparse=True, stored=Block(0, values)
-    )
+    rows, width = values.shape
+    return Source(rows, width, blocks, lambda block: [block], precision, sparse=True, stored=Block(0, values))
 
 
 def _edges(values: Any) -> list[int]:

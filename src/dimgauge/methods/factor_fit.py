@@ -58,6 +58,7 @@ def refit(filled: Filled, hidden: Floats | None, unit: Floats, before: Factors, 
     None, only its trace in the directions of the noise is restored, which is 1 for each missing cell.
     """
     width, free, share = unit.size, filled.free, float(filled.seen.mean())
+    matrix: Floats
     if filled.wide:
         root = filled.matrix / unit
         matrix = root @ root.T

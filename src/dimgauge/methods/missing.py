@@ -179,7 +179,7 @@ def _converge(rounds: _Rounds) -> Fit:
         trail.append(guess)
         if len(trail) == 4:
             longest = min(2 * longest, LONGEST_LEAP) if moved < moved_before else max(longest / 4, 1)
-            trail, moved_before = [_leap(rounds, *trail[1:], longest)], moved
+            trail, moved_before = [_leap(rounds, trail[1:], longest)], moved
     return Fit(guess.model, rounds.done, converged=False)
 
 
@@ -189,8 +189,9 @@ def _alike(model: Factors, other: Factors) -> bool:
     return bool(abs(model.rank - other.rank) <= 1 + model.rank // 20 and abs(drift) < 0.1)
 
 
-def _leap(rounds: _Rounds, first: _Guess, second: _Guess, third: _Guess, longest: float) -> _Guess:
+def _leap(rounds: _Rounds, trail: list[_Guess], longest: float) -> _Guess:
     """Where three guesses are heading, if their steps keep shrinking at one rate (squared extrapolation)."""
+    first, second, third = trail
     step, bend = second.cells - first.cells, third.cells - 2 * second.cells + first.cells
     ratio = rounds.length(step, third) / (rounds.length(bend, third) or np.inf)
     reach = float(np.clip(ratio, 1, longest))

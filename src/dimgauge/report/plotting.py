@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 INK, MUTED, FAINT = "#1f2933", "#7b8794", "#e4e7eb"
 # Told apart with any common kind of colour blindness.
-PALETTE = ("#1f6fb2", "#d9730d", "#2a9d78", "#b5519c", "#c9a400", "#56b4e9", "#8c564b", "#52606d", "#d1495b", "#7b61c9")  # fmt: skip
-BLUE, ORANGE, GREEN = PALETTE[:3]
+BLUE, ORANGE, GREEN = "#1f6fb2", "#d9730d", "#2a9d78"
+PALETTE = (BLUE, ORANGE, GREEN, "#b5519c", "#c9a400", "#56b4e9", "#8c564b", "#52606d", "#d1495b", "#7b61c9")
 FULL_WIDTH, HALF_WIDTH = 8.6, 4.2
 
 

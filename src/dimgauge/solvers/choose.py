@@ -49,7 +49,8 @@ def choose_solver(rows: int, width: int, sparse: bool, cut: Cut, whole: bool) ->
     costs = Costs(rows, width, TYPICAL_DENSITY if sparse else None)
     # Callers who want every eigenvalue also keep a covariance matrix for each fold of the rows.
     copies = 3 if whole and rows > width else 1
-    if fits_in_memory(copies * costs.dense_cells) and _dense_is_better(costs, cut, whole):
+    possible = 0 if whole else min(costs.side, int(cut.components or costs.side))
+    if fits_in_memory(copies * costs.dense_cells(possible)) and _dense_is_better(costs, cut, whole):
         return "covariance" if rows > width else "gram"
     count = FEWEST_LEADING if whole else max(1, int(cut.components or 0))
     if count > costs.most_components(np.inf) and not sparse:
@@ -107,7 +108,9 @@ def _truncated(table: ScaledTable, cut: Cut, seed: int, may_stop_short: bool) ->
         source.fold(lambda block: block.values.nnz) / source.rows / source.width if source.sparse else None
     )
     costs = Costs(source.rows, source.width, stored, streamed=not (source.sparse or source.stored))
-    has_dense = fits_in_memory(costs.dense_cells) and not (may_stop_short and costs.side > PATIENT_SIDE)
+    has_dense = fits_in_memory(costs.dense_cells(int(cut.components or 0))) and not (
+        may_stop_short and costs.side > PATIENT_SIDE
+    )
     if has_dense and costs.side <= SMALL_SIDE:
         return None
     flops = STAKE * costs.dense_flops if has_dense else np.inf
@@ -137,7 +140,7 @@ def _require_dense(costs: Costs, cut: Cut, count: int) -> None:
         job = f"Reaching {aim} in {table} takes at least {count:,} components, which"
     most = costs.most_components(np.inf)
     remedy = f"ask for fewer, such as components={min(most, 100)} (up to {most:,} fit)"
-    require_memory(costs.dense_cells, job, remedy if most else "choose fewer columns with columns=")
+    require_memory(costs.dense_cells(count), job, remedy if most else "choose fewer columns with columns=")
 
 
 def _without_constants(source: Source, moments: Moments, scaling: Scaling) -> tuple[Source, Moments, Scaling]:

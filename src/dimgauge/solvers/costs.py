@@ -15,6 +15,8 @@ SPARSE_SQUARE = 300
 READ = 300
 """Reading a cell from a file again."""
 
+AXIS_COPIES = 4
+
 
 @dataclass(frozen=True)
 class Costs:
@@ -29,11 +31,10 @@ class Costs:
     def side(self) -> int:
         return min(self.rows, self.width)
 
-    @property
-    def dense_cells(self) -> float:
-        """The matrix, its parts or copies, and LAPACK's workspace. Wide dense rows are also held whole."""
-        held = self.rows <= self.width and self.density is None
-        return 7 * self.side**2 + held * self.rows * self.width
+    def dense_cells(self, count: int) -> float:
+        """The matrix, its copies and LAPACK's workspace; for wide data also `count` axes and dense rows."""
+        long_rows = AXIS_COPIES * count + self.rows * (self.density is None)
+        return 7 * self.side**2 + long_rows * self.width * (self.rows <= self.width)
 
     @property
     def dense_flops(self) -> float:
@@ -64,7 +65,9 @@ class Costs:
 
     def krylov_cells(self, count: int) -> float:
         basis = min(self.basis_size(count, self.block(count)), self.side)
-        return basis * (2 * self.side + 6 * basis) + (3 * count + 6 * self.block(count)) * self.width
+        return (
+            basis * (2 * self.side + 6 * basis) + (AXIS_COPIES * count + 6 * self.block(count)) * self.width
+        )
 
     def most_components(self, flops: float) -> int:
         """The largest count for which the Krylov route fits in memory and is forecast to stay in `flops`."""

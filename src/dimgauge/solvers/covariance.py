@@ -79,7 +79,7 @@ def _scatter_along(basis: Floats, source: Source, scaling: Scaling, moments: Mom
     along = (in_dense_pieces(source) if 8 * len(basis) > source.width else source).fold(measure)
     # About the scores' own mean where the centre is the mean, so that its rounding adds nothing.
     scatter = along.scatter if scaling.kind in ("center", "standard") else along.about(np.zeros(len(basis)))
-    return to_numpy(scatter) / magnify / magnify
+    return np.asarray(to_numpy(scatter) / magnify / magnify)
 
 
 def _restore_units(values: Floats, basis: Floats, unit: Floats) -> tuple[Floats, Floats]:

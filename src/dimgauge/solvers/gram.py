@@ -52,7 +52,7 @@ def solve_gram(
 
         def remeasure(basis: Floats) -> Floats:
             parts = over_slabs(lambda slab: (thin := beside(basis, slab) @ slab) @ thin.T)
-            return to_numpy(reduce(add, parts)) / divisor
+            return np.asarray(to_numpy(reduce(add, parts)) / divisor)
 
         values, basis = refine(values, left(len(values)), remeasure, lambda _: rounding)
         left, solver = (lambda count: basis[:count]), "Gram, refined"

@@ -80,4 +80,4 @@ def _orthonormal(rows: Floats, basis: Floats) -> Floats:
         sizes, turn = np.linalg.eigh(rows @ rows.T)
         rows = (turn / np.sqrt(np.maximum(sizes, 1e-14))).T @ rows
         if sizes[0] > 0.01:
-            return rows
+            return np.asarray(rows)

@@ -8,10 +8,12 @@ from operator import add
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices, beside, to_numpy
+from dimgauge.core.memory import require_memory
 from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scaling
 from dimgauge.core.source import BLOCK_CELLS, Block, Source
 from dimgauge.core.sparse import subtract
+from dimgauge.solvers.costs import AXIS_COPIES
 
 # Centring after a product loses the digits of centre / deviation, so columns further out are shifted first.
 # A sparse column that far out is nearly full, so shifting it costs no memory.
@@ -89,6 +91,8 @@ class ScaledTable:
         """The first `count` eigenvectors of AᵀA, from those of AAᵀ and their `values`."""
         if count == 0:
             return np.zeros((0, self.varying.size))
+        job = f"Keeping {count:,} components of {self.source.width:,} columns"
+        require_memory(AXIS_COPIES * count * self.source.width, job, "ask for fewer with components=")
         found = self.loadings(vectors[:count])
         # Dividing by a small singular value would spoil orthogonality, and a zero one leaves the axis free.
         if count > len(vectors) or values[count - 1] < 1e-6 * values[0]:
