@@ -5,7 +5,7 @@ There a table has min(rows, columns) components, even if some of them have no va
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from dimgauge.api.options import Request
 from dimgauge.api.prepare import open_rows
 from dimgauge.core.arrays import Floats
 from dimgauge.core.errors import InputError, NotFinite
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.memory import require_memory
 from dimgauge.core.moments import Moments
 from dimgauge.core.projection import Projection, fix_signs

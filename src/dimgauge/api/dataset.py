@@ -1,7 +1,7 @@
 """Prepared rows with their moments, scaling and decomposition: what every call starts from."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from dimgauge.api.prepare import prepare
 from dimgauge.api.rows import Rows
 from dimgauge.core.arrays import Column, Indices, beside
 from dimgauge.core.folds import Folds
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments, merge
 from dimgauge.core.progress import stage
 from dimgauge.core.projection import Projection, fix_signs

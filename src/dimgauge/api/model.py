@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from dimgauge.api.new_rows import (
 from dimgauge.api.result import Result
 from dimgauge.core.arrays import Array, Column, Floats, beside, is_sparse, namespace, to_numpy
 from dimgauge.core.errors import InputError
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.projection import Projection
 from dimgauge.core.records import Note, plain
 from dimgauge.core.source import Block, Source

@@ -1,7 +1,7 @@
 """Features and a target, prepared and measured once for every regression on them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from numbers import Integral
 from typing import Any, Literal
 
@@ -16,6 +16,7 @@ from dimgauge.api.task import Target
 from dimgauge.core.arrays import Column, Indices
 from dimgauge.core.errors import InputError
 from dimgauge.core.folds import Folds
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.memory import require_memory
 from dimgauge.core.moments import Moments, merge
 from dimgauge.core.progress import stage

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ from dimgauge.api.options import Request
 from dimgauge.api.rows import Rows
 from dimgauge.core.arrays import Floats, to_numpy
 from dimgauge.core.errors import DoesNotApply
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments
 from dimgauge.core.progress import stage
 from dimgauge.core.scaling import Scale

@@ -1,12 +1,12 @@
 """Which rows are held out together, and moments kept for each such fold."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from dimgauge.core.arrays import Indices
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments
 from dimgauge.core.source import Block
 

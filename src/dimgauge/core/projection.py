@@ -1,11 +1,11 @@
 """The arithmetic of a fitted PCA: rows to scores and back."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import Array, Floats, Mask, beside, namespace
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scaling
 from dimgauge.core.source import Block

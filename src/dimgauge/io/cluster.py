@@ -71,7 +71,7 @@ def connect(scheduler: Any) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('scheduler needs Dask; install it with: pip install "dimgauge[dask]"') from None
+        raise InputError('scheduler needs Dask; install it with: pip install ".[dask]" in a clone') from None
     try:
         return _Connection(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
     except (OSError, TypeError, ValueError) as error:

@@ -4,10 +4,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from dimgauge.core.arrays import Column, Floats
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.records import Note
 from dimgauge.core.source import Source, spans
 from dimgauge.core.words import listed

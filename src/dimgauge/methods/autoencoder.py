@@ -1,11 +1,11 @@
 """The narrowest bottleneck through which a small nonlinear autoencoder can pass the rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.progress import advance
 from dimgauge.core.records import Estimate, Grid
 from dimgauge.core.spectrum import least_within

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.spectrum import Cut
 from dimgauge.methods.regression import Basis, Lines
 

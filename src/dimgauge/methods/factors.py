@@ -8,11 +8,11 @@ mean −K_MM⁻¹ K_MO z_O and covariance K_MM⁻¹.
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices, Mask
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.projection import Projection
 from dimgauge.core.spectrum import Spectrum
 

@@ -1,11 +1,11 @@
 """Fitting `Factors` to the observed cells of a table by EM. docs/missing.md describes the method."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import EPS, Floats
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments
 from dimgauge.core.progress import advance
 from dimgauge.core.source import Block

@@ -7,11 +7,11 @@ column that Q, a sum over all of them, would drown.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scale, Scaling, median
 from dimgauge.core.source import Block

@@ -1,11 +1,11 @@
 """The neighbour graph that every intrinsic-dimension estimate reads, with repeated rows merged."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Mask
+from dimgauge.core.lazy import cached_property
 from dimgauge.methods.neighbours import Neighbours, nearest
 
 NEIGHBOURS = 20

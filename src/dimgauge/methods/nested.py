@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.folds import Folds
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments, merge
 from dimgauge.core.progress import advance
 from dimgauge.core.scaling import Scale

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices
+from dimgauge.core.lazy import cached_property
 from dimgauge.core.projection import Projection
 from dimgauge.core.source import Source
 from dimgauge.core.sparse import in_dense_pieces
