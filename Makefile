@@ -8,7 +8,7 @@ demo: .venv/.package
 	$(BIN)/dimgauge analyze examples/wine.csv --target cultivar --report wine.html
 
 test: .venv/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

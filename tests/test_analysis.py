@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import scipy.linalg
 from planting import with_spectrum
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
@@ -248,3 +249,24 @@ def test_any_small_table_gives_an_answer_or_a_reason_for_every_estimate(seed):
         assert estimate.value is None or 0 <= estimate.value < np.inf, estimate
     assert json.loads(json.dumps(analysis.to_dict(), allow_nan=False))["data"]["rows"] == rows
     assert "Effective dimension" in repr(analysis)
+
+
+@pytest.mark.parametrize("size", [1e-100, 1.0, 1e100])
+def test_refits_in_float32_give_the_answers_of_float64(size, monkeypatch):
+    """Only very wide tables take that route, so the limit is lowered here."""
+    rng = np.random.default_rng(0)
+    values = (
+        rng.standard_normal((900, 6)) @ rng.standard_normal((6, 120)) + rng.standard_normal((900, 120))
+    ) * size
+    exact, solved, solve = dg.analyze(values), [], scipy.linalg.eigh
+    monkeypatch.setattr(scipy.linalg, "eigh", lambda a, **how: solved.append(a.dtype) or solve(a, **how))
+    for module in ("api.study", "solvers.decomposition", "methods.parallel"):
+        monkeypatch.setattr(f"dimgauge.{module}.THREADED_WIDTH", 100)
+    rough = dg.analyze(values, draws=100)
+    assert len(solved) > 110 and set(solved) == {np.dtype(np.float32)}
+    assert rough.estimates["signal"].value == 6
+    for name, estimate in exact.estimates.items():
+        assert rough.estimates[name].value == estimate.value, name
+        assert rough.estimates[name].interval == pytest.approx(estimate.interval, rel=1e-3), name
+    errors = (analysis.estimates["held_out"].curve["held_out"] for analysis in (rough, exact))
+    np.testing.assert_allclose(*errors, atol=1e-5)

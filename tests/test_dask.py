@@ -134,7 +134,6 @@ def client():
         yield client
 
 
-@pytest.mark.xdist_group("cluster")
 def test_shards_on_a_cluster(client, tmp_path):
     frame = frame_of(VALUES)
     frame.iloc[5, 1] = np.nan
@@ -158,7 +157,6 @@ def test_shards_on_a_cluster(client, tmp_path):
         dg.fit(shards, scheduler=client)
 
 
-@pytest.mark.xdist_group("cluster")
 def test_a_worker_killed_mid_run_changes_nothing_and_only_summaries_travel(client, tmp_path):
     def chunk(number, marker=None):
         if marker and number == 11 and not marker.exists():

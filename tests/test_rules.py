@@ -47,6 +47,7 @@ def test_noise_has_no_components(name):
 @pytest.mark.parametrize(("rows", "columns", "draws"), [(60, 8, 100), (12, 40, 100), (60, 8, 8)])
 def test_parallel_keeps_its_false_alarm_level(rows, columns, draws, monkeypatch):
     if draws < 100:
+        monkeypatch.setattr(parallel, "FULL_BUDGET", 0)
         monkeypatch.setattr(parallel, "BUDGET", draws * columns**3)
     units = np.linspace(1, 1.5, columns)
     found = [

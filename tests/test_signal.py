@@ -211,3 +211,19 @@ def test_the_model_holds_the_counted_directions_despite_wild_rows():
     table[:4] = 50 * np.random.default_rng(1).standard_normal((4, 40))
     assert held(dg.fit(table, components=3, scale="center").components, loadings) < 0.5
     assert held(dg.fit(table, components="signal", scale="center").components, loadings) > 0.98
+
+
+@pytest.mark.parametrize("dirt", ["none", "wild cells", "wild rows", "uneven rows"])
+def test_a_long_table_shows_a_component_that_its_sample_is_too_small_for(dirt):
+    rng = np.random.default_rng(5)
+    axes = np.linalg.qr(rng.choice([-1.0, 1.0], (60, 3)))[0].T * np.sqrt([[30], [10], [0.06]])
+    noise = rng.standard_normal((200_000, 60))
+    if dirt == "wild cells":
+        noise[rng.random(noise.shape) < 0.003] = 60
+    elif dirt == "wild rows":
+        noise[::2000] *= 100
+    elif dirt == "uneven rows":
+        noise[::50] *= 15
+    values = rng.standard_normal((200_000, 3)) @ axes + noise
+    assert dg.estimate(values[:8000], "signal").value == 2
+    assert dg.estimate(values, "signal").value == 3

@@ -16,14 +16,16 @@ from dimgauge.api.options import Request, names_a_column
 from dimgauge.api.prepare import open_rows
 from dimgauge.api.study import Study, fold_count
 from dimgauge.api.task import sampled_target
-from dimgauge.core.arrays import Floats
+from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.projection import fix_signs
 from dimgauge.core.records import Estimate, Grid
 from dimgauge.core.source import sample_positions
 from dimgauge.core.spectrum import Cut
+from dimgauge.core.threads import meanwhile
 from dimgauge.io.read import read_like
 from dimgauge.rules.shape import shape
 
+NARROW = 256
 PLOTTED_ROWS = 1500
 FEWEST_INTERPRETED = 10
 
@@ -71,10 +73,10 @@ def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options
     choice = checks.scale_choice(study)
     unselected = replace(request, columns=None, exclude=None)
     tested = None if test is None else read_like(test, table.columns, table.origin, unselected)
-    estimates = _all_estimates(study, autoencoder)
+    estimates, outliers = _estimates_and_outliers(study, autoencoder)
     count = kept_count(spectrum, estimates)
     checked = checks.check_on(study, tested, count) if tested else None
-    growth, outliers = checks.growth(study), checks.outlying_rows(study)
+    growth = checks.growth(study)
     signal = int(estimates["signal"].value or 0)
     kept = min(max(count, signal, FEWEST_INTERPRETED), spectrum.eigenvalues.size)
     axes = fix_signs(study.decomposition.axes(kept))
@@ -110,6 +112,15 @@ def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options
         methods=methods_paragraph(study, estimates),
         paths=(*table.paths, *(tested.paths if tested else ())),
     )
+
+
+def _estimates_and_outliers(study: Study, autoencoder: bool) -> tuple[dict[str, Estimate], Indices]:
+    """On a narrow table no step fills the cores, so two lines of work run side by side."""
+    if study.small or study.rows.source.width > NARROW or autoencoder or study.request.estimator is not None:
+        return _all_estimates(study, autoencoder), checks.outlying_rows(study)
+    _ = study.sample  # Both lines use it.
+    with meanwhile(lambda: (study.graph, checks.outlying_rows(study))) as other:
+        return _all_estimates(study, autoencoder), other.result()[1]
 
 
 def _all_estimates(study: Study, autoencoder: bool) -> dict[str, Estimate]:

@@ -178,7 +178,8 @@ def participation_ratio_corrected(study: Study) -> float:
     if not spectrum.total_variance:
         return 0.0
     sample: Block = study.sample
-    squares = ((scaling.apply(sample.values) / math.sqrt(spectrum.total_variance)) ** 2).sum(axis=1)
+    scaled = scaling.apply(sample.values)
+    squares = np.vecdot(scaled, scaled) / spectrum.total_variance
     mean, mean_square = (np.average(squares**power, weights=sample.weights) for power in (1, 2))
     kurtosis = float(mean_square / mean**2) if mean else 1.0
     return spread.corrected_participation_ratio(spectrum, study.count, kurtosis, scaling.kind != "raw")

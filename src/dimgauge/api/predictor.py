@@ -95,7 +95,7 @@ def unpack_predictor(saved: "Saved") -> Predictor:
     factors = unpack_factors(saved, len(columns))
     if factors is None or not all(type(value) in (int, float) for value in setting.values()):
         raise saved.damaged("it is not a whole regression")
-    return Predictor(
+    predictor = Predictor(
         saved.field("method", str),
         setting,
         saved.field("target", str),
@@ -106,3 +106,7 @@ def unpack_predictor(saved: "Saved") -> Predictor:
         saved.optional("origin", len(columns)),
         factors,
     )
+    with np.errstate(all="ignore"):
+        if not np.isfinite(predictor.intercept):
+            raise saved.damaged("its coefficients overflow")
+    return predictor

@@ -1,8 +1,8 @@
 """A data set with the costly results that several estimates share, each computed on first use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,18 +17,15 @@ from dimgauge.core.progress import stage
 from dimgauge.core.scaling import Scale
 from dimgauge.core.source import Block, sample_positions
 from dimgauge.core.spectrum import Spectrum
-from dimgauge.core.threads import in_threads
-from dimgauge.methods.held_out import lost_scatter
+from dimgauge.core.threads import THREADED_WIDTH, side_by_side
+from dimgauge.methods.held_out import MOST_CELL_COMPONENTS, lost_scatter
 from dimgauge.methods.parallel import NoiseBand, normal_band, shuffled_band
 from dimgauge.methods.refit import Refitter, Trial
-from dimgauge.solvers.decomposition import Decomposition
+from dimgauge.solvers.decomposition import Decomposition, suits_float32
 
 if TYPE_CHECKING:
     from dimgauge.methods.neighbour_graph import Graph
     from dimgauge.methods.signal import Signal
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 # On a small table, the luck of one split into folds would show in the answers.
 SMALL_CELLS, SMALL_TABLE_SPLITS = 20_000, 5
@@ -95,9 +92,10 @@ class Study(Dataset):
         picked = self.sample.values[sample_positions(self.sample.rows, size, self.options.seed)]
         return np.asarray(self.scaling.apply(picked))
 
-    def each(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        """Eigendecompositions of middling size use the cores best side by side."""
-        return list(in_threads(work, items) if 48 < self.width <= 1500 else map(work, items))
+    @property
+    def side(self) -> int:
+        """Of the matrices that a fit decomposes."""
+        return min(self.rows.source.rows, self.width)
 
     def refitter(self, **changes: Any) -> Refitter:
         """Refits on folds: those of the first pass, or new ones with another `seed` or `split`."""
@@ -110,7 +108,9 @@ class Study(Dataset):
         everything = self.moments.scatter.ndim == 1 and self.sample.rows < self.rows.source.rows
         sampled = np.arange(self.rows.source.rows) if everything else self.sampled
         sample: Block = self.rows.source.take(sampled) if everything else self.sample
-        return Refitter(measured.folds, measured.by_fold, self.scaling.kind, sample, sampled)
+        needed = max(self.spectrum.dimension(self.request.tolerance), MOST_CELL_COMPONENTS)
+        single = self.width > THREADED_WIDTH and suits_float32(self.spectrum.eigenvalues, needed)
+        return Refitter(measured.folds, measured.by_fold, self.scaling.kind, sample, sampled, single)
 
     @cached_property
     def refitters(self) -> list[Refitter]:
@@ -122,7 +122,7 @@ class Study(Dataset):
 
     def trials_of(self, refitter: Refitter) -> list[Trial]:
         with stage("Holding rows out"):
-            return self.each(lambda folds: refitter.trial(*folds), refitter.folds.trials())
+            return side_by_side(lambda folds: refitter.trial(*folds), refitter.folds.trials(), self.side)
 
     @cached_property
     def trials(self) -> list[list[Trial]]:
@@ -160,8 +160,10 @@ class Study(Dataset):
 
         # It has its own defence against gaps and wild values, and filled cells would echo the filler's rank.
         rows = self.rows.untreated or self.rows
+        source = rows.unfilled or rows.source
+        measured = source is self.rows.source and self.moments.scatter.ndim == 2
         with stage("Counting components above the noise"):
-            return count_signal(rows.unfilled or rows.source, seed=self.options.seed)
+            return count_signal(source, seed=self.options.seed, moments=self.moments if measured else None)
 
     @cached_property
     def graph(self) -> "Graph":

@@ -13,6 +13,7 @@ from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.errors import DoesNotApply, InputError
 from dimgauge.core.progress import advance, stage
 from dimgauge.core.records import Estimate, Grid
+from dimgauge.core.threads import side_by_side
 from dimgauge.core.words import percent
 from dimgauge.methods.downstream import Labelled, discriminant_scores, estimator_scores, least_squares_scores
 from dimgauge.methods.refit import Refitter, Trial
@@ -172,7 +173,7 @@ def _linear_scores(study: Study, pairs: Pairs, counts: Indices, target: Target) 
     else:
         model = "balanced accuracy of linear discriminants"
         score = partial(discriminant_scores, class_weights=_class_weights(target))
-    curves = study.each(lambda pair: score(*pair), pairs)
+    curves = side_by_side(lambda pair: score(*pair), pairs, study.side)
     return np.array([curve[np.minimum(counts, len(curve) - 1)] for curve in curves]), model
 
 

@@ -1,5 +1,8 @@
 """The `dimgauge` command. Each subcommand is a module that loads only when it runs."""
 
+import atexit
+import gc
+import os
 import signal
 import sys
 from importlib import import_module
@@ -62,6 +65,11 @@ def dimgauge() -> None:
 
 
 def main() -> None:
+    # OpenBLAS's idle threads would spin on the cores that the reader and Python's threads need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Imports make many objects and no garbage, and collecting at exit only delays the prompt.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwinding on a kill, as on Ctrl-C, removes half-written drafts.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     dimgauge(prog_name="dimgauge")

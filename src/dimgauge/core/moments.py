@@ -12,7 +12,7 @@ from dimgauge.core.errors import InputError, NotFinite
 from dimgauge.core.source import Block, spans
 from dimgauge.core.sparse import filled_columns, subtract
 
-CACHE_BYTES = 1 << 18
+CACHE_BYTES = 1 << 20
 PROBE_ROWS = 15
 # Past this share of stored cells, dense products of a few rows at a time beat a sparse product.
 CROWDED = 0.08
@@ -49,7 +49,9 @@ class Moments:
             if is_sparse(values):
                 shift, total, product = _sparse_sums(block, diagonal)
             else:
-                shift = _shift(block)
+                # In float64 any row will do, and a wide block has too many columns to probe.
+                any_row = diagonal and block.weights is None
+                shift = to_numpy(values[0, :]).astype(np.float64) if any_row else _shift(block)
                 total, product = _shifted_sums(block, shift, diagonal, rough)
             if not _in_range(block, shift, _diagonal(product), rough):
                 if rough:

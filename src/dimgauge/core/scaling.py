@@ -42,8 +42,7 @@ class Scaling:
 
     def apply(self, values: Array) -> Array:
         """The scaled values of the varying columns, in float64."""
-        xp = namespace(values)
-        shifted = xp.astype(values, xp.float64, copy=False) - beside(self.center, values)
+        shifted = values - beside(self.center, values)
         if self.kind in ("standard", "robust"):
             shifted /= beside(self.scale, values)
         return self._narrow(shifted, axis=1)

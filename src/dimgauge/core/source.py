@@ -10,13 +10,11 @@ import numpy as np
 
 from dimgauge.core.arrays import EPS, Array, Floats, Indices, beside, namespace, to_numpy
 from dimgauge.core.progress import advance
-from dimgauge.core.threads import in_threads, thread_count
+from dimgauge.core.threads import THREADED_WIDTH, in_threads, thread_count
 
 Summary = TypeVar("Summary")
 
 BLOCK_CELLS = 1 << 21
-# Past this width one matrix product keeps every core busy, and a summary for each thread is costly.
-THREADED_WIDTH = 1500
 
 
 @dataclass(frozen=True)

@@ -2,51 +2,75 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
+
+from dimgauge.core.lazy import cached_property
+from dimgauge.core.progress import advance
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# BLAS's thread count belongs to the process, so one caller at a time may borrow it.
-_borrowed = threading.Lock()
+# Past this width one matrix product keeps every core busy, and a summary for each thread is costly.
+THREADED_WIDTH = 1500
+# Under this side a decomposition is over before a thread could help.
+THREADED_SIDE = 48
+
+_in_worker = ContextVar("in_worker", default=False)
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
+class _Blas:
+    """BLAS's thread count belongs to the process: the first borrower lowers it and the last restores it."""
 
-    return ThreadpoolController().select(user_api="blas")
+    def __init__(self) -> None:
+        self._lock, self._borrowers, self._count = threading.RLock(), 0, 1
 
+    @cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController
 
-def thread_count() -> int:
-    """As many threads as BLAS may use, so that `OMP_NUM_THREADS` and threadpoolctl rule here too."""
-    return int(min((library.num_threads for library in _blas().lib_controllers), default=1))
+        return ThreadpoolController().select(user_api="blas")
 
+    def thread_count(self) -> int:
+        """As many threads as BLAS may use, so that `OMP_NUM_THREADS` and threadpoolctl rule here too."""
+        with self._lock:
+            if not self._borrowers:
+                self._count = min((one.num_threads for one in self._libraries.lib_controllers), default=1)
+            return self._count
 
-@contextmanager
-def _workers() -> Iterator[int]:
-    if not _borrowed.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        count = thread_count()
-        with _blas().limit(limits=1):
+    @contextmanager
+    def borrowed(self) -> Iterator[int]:
+        with self._lock:
+            count = self.thread_count()
+            if not self._borrowers:
+                self._limit = self._libraries.limit(limits=1)
+            self._borrowers += 1
+        try:
             yield count
-    finally:
-        _borrowed.release()
+        finally:
+            with self._lock:
+                self._borrowers -= 1
+                if not self._borrowers:
+                    self._limit.restore_original_limits()
+
+
+_blas = _Blas()
+thread_count = _blas.thread_count
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map(work, items)`, in order, with only a few results waiting at any time."""
-    if len(items) < 2:
+    if len(items) < 2 or _in_worker.get():
         yield from map(work, items)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    with _workers() as count, ThreadPoolExecutor(count) as pool:
+    with (
+        _blas.borrowed() as count,
+        ThreadPoolExecutor(count, initializer=partial(_in_worker.set, True)) as pool,
+    ):
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(work, item))
@@ -54,3 +78,30 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterato
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], side: int) -> list[Result]:
+    """`work` that decomposes a matrix of this `side` for each item. Middling ones share the cores best."""
+    results = []
+    for result in in_threads(work, items) if THREADED_SIDE < side <= THREADED_WIDTH else map(work, items):
+        results.append(result)
+        advance(len(results) / len(items))
+    return results
+
+
+@contextmanager
+def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
+    """Do `work` on another thread while the body of the `with` runs."""
+    with _blas.borrowed(), ThreadPoolExecutor(1) as pool:
+        yield pool.submit(work)
+
+
+def ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread while the one before it is in use."""
+    iterator, context, end = iter(items), copy_context(), object()
+    with ThreadPoolExecutor(1) as pool:
+        fetch: Callable[[], Future[Any]] = partial(pool.submit, context.run, next, iterator, end)
+        coming = fetch()
+        while (item := coming.result()) is not end:
+            coming = fetch()
+            yield item

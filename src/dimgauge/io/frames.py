@@ -60,9 +60,7 @@ def open_series(
         names = [column for column, _ in group]
         run, width = frame if len(names) == frame.width else frame[names], len(plan.columns(names))
         found = Tally.empty(width)
-        runs.append(
-            strips_of(run, plan, 0, found if is_text else None, "fortran") if is_text or wide else run
-        )
+        runs.append(strips_of(run, plan, 0, found if is_text else None, "F") if is_text or wide else run)
         tally.absorb(found, np.arange(position, position + width), 0)
         position += width
 
@@ -71,7 +69,7 @@ def open_series(
         for run in runs:
             if isinstance(run, pl.DataFrame):
                 rows = run.slice(span.start, span.stop - span.start)
-                strips += strips_of(rows, plan, span.start, order="fortran")
+                strips += strips_of(rows, plan, span.start, order="F")
             else:
                 strips += [strip[span] for strip in run]
         return strips

@@ -10,7 +10,7 @@ import numpy as np
 from dimgauge.core.arrays import Floats, take_columns
 from dimgauge.core.source import Source
 from dimgauge.core.sparse import in_dense_pieces, subtract
-from dimgauge.io.opened import Opened
+from dimgauge.io.opened import SCRAP_ROWS, Opened
 from dimgauge.io.strips import Strips
 
 if TYPE_CHECKING:
@@ -21,11 +21,12 @@ def open_native(name: str, whole: Source) -> Opened:
     """The unnamed columns of `whole`."""
 
     def strips() -> Iterator[tuple[int, Strips]]:
-        # The first row comes alone, since it is usually all that is wanted of these.
-        first = whole.stored or next(whole.blocks())
-        yield 0, [first.pick(np.arange(min(1, whole.rows))).dense()]
+        # The first few rows come alone, since they are usually all that is wanted of these.
+        yield 0, [whole.head(SCRAP_ROWS)]
         for block in in_dense_pieces(whole).blocks():
-            yield max(block.start, 1), [block.dense()[block.start == 0 :]]
+            if block.span.stop > SCRAP_ROWS:
+                start = max(block.start, SCRAP_ROWS)
+                yield start, [block.dense()[start - block.start :]]
 
     def written(positions: Sequence[int]) -> "Iterator[pl.DataFrame]":
         import polars as pl

@@ -19,6 +19,8 @@ from dimgauge.io.tally import Tally
 if TYPE_CHECKING:
     import polars as pl
 
+SCRAP_ROWS = 10
+
 Part: TypeAlias = Callable[[], Iterable[tuple[int, Strips]]]
 """Yields batches of rows, each with the position of its first row."""
 Written: TypeAlias = "Callable[[Sequence[int]], Iterator[pl.DataFrame]]"
@@ -83,7 +85,7 @@ class Opened:
         best: Strips = ()
         for _, strips in (batch for part in self.parts for batch in part()):
             best = strips if not best or len(strips[0]) > len(best[0]) else best
-            if len(best[0]) >= min(self.rows, 10):
+            if len(best[0]) >= min(self.rows, SCRAP_ROWS):
                 break
         return best
 

@@ -73,7 +73,7 @@ def _replay(group: Sequence[tuple[int, list[Kept]]]) -> Iterator[tuple[int, Stri
 
 def least_rows(width: int) -> int:
     """Batches of fewer rows are joined, since merging their width² summaries would outweigh making them."""
-    return min(block_rows(width) // 2, 16 * width)
+    return min(block_rows(width) // 2, 8 * width)
 
 
 def no_room(error: OSError) -> InputError:

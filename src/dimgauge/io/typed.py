@@ -109,7 +109,7 @@ def strips_of(
     plan: Plan,
     start: int,
     tally: Tally | None = None,
-    order: Literal["c", "fortran"] = "c",
+    order: Literal["C", "F"] = "C",
 ) -> list[NDArray[Any]]:
     """The numbers in a frame that begins at row `start`. What its text holds is added to `tally`."""
     strips: list[NDArray[Any]] = []
@@ -127,9 +127,7 @@ def strips_of(
         else:
             dtype = pl.Float32 if kind == "single" else pl.Float64
             run = run if set(map(type, run.dtypes)) == {dtype} else run.cast(dtype)
-            new = [
-                run.to_numpy(order=order).astype(np.float16) if kind == "half" else run.to_numpy(order=order)
-            ]
+            new = [np.asarray(run.to_numpy(), np.float16 if kind == "half" else None, order)]
         width = sum(strip.shape[1] for strip in new)
         if tally and found:
             tally.absorb(found, np.arange(position, position + width), start)

@@ -37,11 +37,6 @@ class Candidates:
         ends = np.cumsum(list(sizes.values())).tolist()
         return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
 
-    @property
-    def thread_safe(self) -> bool:
-        """The lasso sets a warning filter, which belongs to the whole process."""
-        return not self.lasso
-
     def weights(self, basis: Basis) -> Floats:
         """The component weights of all but the lasso, which has none."""
         counts = np.array([*range(self.most + 1), *(cut.count(basis.spectrum) for cut in self.cuts.values())])

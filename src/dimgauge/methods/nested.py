@@ -1,9 +1,8 @@
 """Cross-validation of regressions, with each method tuned inside the folds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,15 +10,12 @@ from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.folds import Folds
 from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments, merge
-from dimgauge.core.progress import advance
 from dimgauge.core.scaling import Scale
-from dimgauge.core.source import THREADED_WIDTH, Block, Source
-from dimgauge.core.threads import in_threads
+from dimgauge.core.source import Block, Source
+from dimgauge.core.threads import side_by_side
 from dimgauge.methods.candidates import Candidates
 from dimgauge.methods.regression import Basis, Lines
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 Cells: TypeAlias = tuple[int, ...]
 
 # Tuning needs a fit for each pair of groups, so only small jobs have more than a few.
@@ -98,15 +94,6 @@ class Splits:
         assert self.rows is not None
         return self.rows.pick(np.flatnonzero(np.isin(self.labels, cells)))
 
-    def each(self, work: Callable[[Item], Outcome], items: Sequence[Item], threaded: bool) -> list[Outcome]:
-        """Eigendecompositions of middling size use the cores best side by side."""
-        threaded &= 48 < self.source.width <= THREADED_WIDTH
-        outcomes = []
-        for outcome in in_threads(work, items) if threaded else map(work, items):
-            outcomes.append(outcome)
-            advance(len(outcomes) / len(items))
-        return outcomes
-
 
 @dataclass(frozen=True, eq=False)
 class Validation:
@@ -132,7 +119,7 @@ def tune(splits: Splits, candidates: Candidates) -> dict[int, Indices]:
         lines = candidates.lines(splits.fit(training))
         return {held: lines.squared_errors(splits.part(held)) for held in wanted[training]}
 
-    errors = dict(zip(wanted, splits.each(score, list(wanted), candidates.thread_safe), strict=True))
+    errors = dict(zip(wanted, side_by_side(score, list(wanted), _side(splits, candidates)), strict=True))
     return {
         group: candidates.choose(np.sum([errors[training][held] for training, held in inner], axis=0))
         for group, inner in trials.items()
@@ -150,7 +137,8 @@ def validate(
         chosen = replace(lines, coefficients=lines.coefficients[tuned[fold % splits.groups]])
         return lines.squared_errors(splits.part(held)), chosen
 
-    trials = dict(zip(splits.folds, splits.each(trial, splits.folds, candidates.thread_safe), strict=True))
+    fitted = side_by_side(trial, splits.folds, _side(splits, candidates))
+    trials = dict(zip(splits.folds, fitted, strict=True))
 
     def losses(block: Block) -> Moments:
         folds = splits.fold_of(splits.cells.of(np.arange(block.start, block.span.stop)))
@@ -162,3 +150,8 @@ def validate(
         return Moments.of(scored.pick(np.flatnonzero(folds >= splits.folds.start)))
 
     return Validation(np.sum([totals for totals, _ in trials.values()], axis=0), splits.source.fold(losses))
+
+
+def _side(splits: Splits, candidates: Candidates) -> int:
+    """The lasso sets a warning filter, which belongs to the whole process, so it gets no threads."""
+    return 0 if candidates.lasso else min(splits.source.rows, splits.source.width)

@@ -7,13 +7,14 @@ import numpy as np
 
 from dimgauge.core.arrays import Floats
 from dimgauge.core.spectrum import Spectrum
-from dimgauge.core.threads import in_threads
+from dimgauge.core.threads import THREADED_WIDTH, side_by_side
 from dimgauge.rules.classic import leading_run
+from dimgauge.solvers.decomposition import eigenpairs
 
 DRAWS = 100
 # Large matrices get fewer draws, and the one-sided 95% point of Student's t for each number.
 FEWER_DRAWS = {20: 1.729, 8: 1.895, 3: 2.920}
-BUDGET = 100 * 256**3
+FULL_BUDGET, BUDGET = DRAWS * 128**3, 100 * 256**3
 TOO_CLOSE = 0.02
 
 
@@ -36,7 +37,8 @@ def normal_band(variance: Floats, rows: float, length: int, draws: int | None, s
     side = min(freedom, columns)
     # Drawing a normal number costs about as much as 100 steps of the eigenvalue solver.
     cost = side**3 + (side * columns * (100 + side / 8) if freedom < columns else 0)
-    draws = draws or next((n for n in (DRAWS, *FEWER_DRAWS) if n * cost <= BUDGET), min(FEWER_DRAWS))
+    fewer = next((n for n in FEWER_DRAWS if n * cost <= BUDGET), min(FEWER_DRAWS))
+    draws = draws or (DRAWS if DRAWS * cost <= FULL_BUDGET else fewer)
 
     def draw(rng: np.random.Generator, count: int) -> Floats:
         factors = _wishart_factors(rng, count, freedom, columns)
@@ -77,10 +79,14 @@ def _band(
 
     def eigenvalues(batch: np.ndarray) -> Floats:
         factors = draw(np.random.default_rng([seed, batch[0]]), batch.size)
-        return np.linalg.eigvalsh(factors @ factors.transpose(0, 2, 1))[:, ::-1]
+        if factors.shape[1] > THREADED_WIDTH:
+            # Only the leading values can decide a count, and float32 is ample for those.
+            single = factors.astype(np.float32)
+            return np.array([eigenpairs(one @ one.T, vectors=False, rough=True)[0] for one in single])
+        return np.linalg.eigvalsh(factors @ factors.mT)[:, ::-1]
 
     batches = np.array_split(np.arange(draws), min(draws, 1 + draws * cells // 100_000))
-    null = np.concatenate(list(in_threads(eigenvalues, batches) if draws > 3 else map(eigenvalues, batches)))
+    null = np.concatenate(side_by_side(eigenvalues, batches, length))
     if draws not in FEWER_DRAWS:
         # Noise exceeds the k-th largest of n draws with probability k / (n + 1).
         place = (draws + 1) // 20

@@ -36,6 +36,7 @@ class Refitter:
     """Refits from the moments of each fold. `sample` holds the rows at the `sampled` positions.
 
     Where the moments are only diagonal, as on wide data, the sample must be all the rows.
+    `rough` says that float32 would resolve every eigenvalue that matters.
     """
 
     folds: Folds
@@ -43,6 +44,7 @@ class Refitter:
     kind: Scale
     sample: Block
     sampled: Indices
+    rough: bool = False
     _spectra: dict[tuple[int, ...], Spectrum] = field(default_factory=dict)
 
     def within(self, folds: tuple[int, ...]) -> Indices:
@@ -52,7 +54,7 @@ class Refitter:
     def of_columns(self, columns: Indices) -> "Refitter":
         by_fold = tuple(moments.select(columns) for moments in self.by_fold)
         sample = replace(self.sample, values=self.sample.values[:, columns])
-        return Refitter(self.folds, by_fold, self.kind, sample, self.sampled)
+        return Refitter(self.folds, by_fold, self.kind, sample, self.sampled, self.rough)
 
     def spectrum(self, folds: tuple[int, ...]) -> Spectrum:
         if folds not in self._spectra:
@@ -64,7 +66,11 @@ class Refitter:
         moments = self.by_fold[held]
         scatter = to_numpy(scaling.scatter(moments))
         if scatter.ndim == 2:
-            turned, diagonal = axes @ scatter, scatter.diagonal().copy()
+            diagonal = scatter.diagonal().copy()
+            unit = diagonal.max(initial=0) or 1.0
+            turned = np.multiply(
+                axes @ (scatter / unit).astype(axes.dtype, copy=False), unit, dtype=np.float64
+            )
         else:
             rows = self.sample.pick(self.within((held,)))
             scaled = scaling.apply(rows.values)
@@ -77,12 +83,10 @@ class Refitter:
         wide = moments.scatter.ndim == 1
         rows = self.sample.pick(self.within(folds)) if wide or self.kind == "robust" else self.sample
         scaling = Scaling.fit(self.kind, moments, rows)
-        fitted = (
-            solve_gram(rows, moments, scaling, EPS, vectors)
-            if wide
-            else from_moments(moments, scaling, vectors)
-        )
+        if wide:
+            fitted = solve_gram(rows, moments, scaling, EPS, vectors)
+        else:
+            fitted = from_moments(moments, scaling, vectors, self.rough)
         self._spectra[folds] = fitted.spectrum
-        return scaling, np.ascontiguousarray(fitted.axes(fitted.spectrum.rank)) if vectors else np.zeros(
-            (0, 0)
-        )
+        axes = fitted.axes(fitted.spectrum.rank) if vectors else np.zeros((0, 0))
+        return scaling, np.ascontiguousarray(axes)

@@ -8,6 +8,7 @@ from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.moments import Moments, merge
 from dimgauge.core.records import Estimate, Grid
 from dimgauge.core.source import Block, Source
+from dimgauge.core.threads import THREADED_WIDTH
 from dimgauge.methods.signal_columns import derived_columns, distinct_columns, spoiled_copies
 from dimgauge.methods.signal_echoes import is_bent, without_echoes
 from dimgauge.methods.signal_levels import Cloud, Levels, equalise, fit_levels
@@ -15,6 +16,8 @@ from dimgauge.methods.signal_rows import FirstLook, Fit, Trust, mend
 
 SAMPLE_CELLS, MOST_CELLS, CHUNK_CELLS = 1 << 19, 1 << 25, 1 << 17
 MOST_ROUNDS = 12
+LONG = 50
+"""With this many rows for each column, reading them costs more than a few decompositions."""
 BLUR = 0.3
 """Filled cells are only as good as the last fit, and their errors would pass for components if the
 noise fell under them. So it may fall to this share in a round, and random noise makes up the rest."""
@@ -79,13 +82,14 @@ class Signal:
         return Estimate(self.count, self.interval, detail=detail, curve=Grid(curve))
 
 
-def count_signal(source: Source, *, seed: int) -> Signal:
+def count_signal(source: Source, *, seed: int, moments: Moments | None = None) -> Signal:
     """Count the components that stand above the noise. Cells may be missing.
 
     The noise of every row and column is brought to one level, and each eigenvalue is then tested
     against the Tracy-Widom edge of a Marchenko-Pastur law with the mean and variance of the smaller
     ones. Noise levels, wild values and the count are refitted in turn on a sample. If that shows a
-    noise floor, one more pass over every row finds the components too weak for the sample.
+    noise floor, one more pass over every row finds the components too weak for the sample. `moments`
+    are those of the source, where they are at hand.
     """
     sample = source.sample(_sample_size(source.rows, source.width), seed)
     (values, repeats), rng = _usable_rows(sample), np.random.default_rng(seed)
@@ -100,15 +104,17 @@ def count_signal(source: Source, *, seed: int) -> Signal:
         if (cleaned := _Round.of(values, repeats, fit, source.rows)) is None:
             break
         last, before = cleaned, levels.count
-        fit, levels = last.refit(last.cloud())
+        fit, levels = last.refit(last.cloud(), levels)
         if blurred := last.filled and bool(np.median(levels.noise) < BLUR):
-            fit, levels = last.refit(last.cloud(BLUR * rng.standard_normal(last.values.shape)))
+            fit, levels = last.refit(last.cloud(BLUR * rng.standard_normal(last.values.shape)), levels)
         elif done >= rounds or (levels.count == before and _settled(levels)):
             break
     used, tall = sample.rows, last is not None and len(last.values) > len(last.alive)
     # With no floor the count is limited by the spectrum's shape, and more rows change nothing.
-    if last and tall and used < source.rows and not blurred and levels.floors.reaches_noise(levels.count):
-        used, (fit, levels) = source.rows, last.refit(last.over(source), levels)
+    # A very wide table's decompositions are worth repeating only for at least twice the rows.
+    more = source.rows > used * (1 if source.width <= THREADED_WIDTH else 2)
+    if last and tall and more and not blurred and levels.floors.reaches_noise(levels.count):
+        used, (fit, levels) = source.rows, last.on_all(source, moments, levels)
     return _result(fit, levels, used, look, values, repeats * (last.weights if last else look.weights))
 
 
@@ -143,11 +149,29 @@ class _Round:
         values = self.values if blur is None else self.values + blur
         return Cloud.of(values, self.weights[tame], self.repeats[tame])
 
-    def refit(self, cloud: Cloud, sampled: Levels | None = None) -> tuple[Fit, Levels]:
-        guess, known = (sampled.noise, sampled.count) if sampled else (np.ones(len(self.alive)), None)
-        return _refit(self.fit, self.alive, cloud, fit_levels(cloud, guess, known))
+    def refit(self, cloud: Cloud, before: Levels) -> tuple[Fit, Levels]:
+        levels = fit_levels(cloud, np.ones(len(self.alive)), before.floors.eigenvalues)
+        return _refit(self.fit, self.alive, cloud, levels)
 
-    def over(self, source: Source) -> Cloud:
+    def on_all(self, source: Source, moments: Moments | None, sampled: Levels) -> tuple[Fit, Levels]:
+        """The fit of every row. They are not read again if their plain `moments` only confirm the sample."""
+
+        def levels_of(cloud: Cloud) -> Levels:
+            return fit_levels(cloud, sampled.noise, sampled.floors.eigenvalues, sampled.count)
+
+        if moments is not None and source.rows > LONG * source.width:
+            levels = levels_of(cloud := self._plain(moments))
+            if _confirms(levels, sampled, len(self.values)):
+                return _refit(self.fit, self.alive, cloud, levels)
+        return _refit(self.fit, self.alive, cloud := self._cleaned(source), levels_of(cloud))
+
+    def _plain(self, moments: Moments) -> Cloud:
+        moments = moments.select(self.fit.columns[self.alive])
+        center, noise = self.fit.center[self.alive], self.fit.noise[self.alive]
+        mean, scatter = (moments.mean - center) / noise, moments.scatter / noise / noise[:, None]
+        return Cloud.of_moments(Moments(moments.count, mean, scatter), moments.count)
+
+    def _cleaned(self, source: Source) -> Cloud:
         """Every row of the source, cleaned in the same way."""
         size = max(CHUNK_CELLS // source.width, 4 * source.width)
         # Weights tie skewed columns together by a few percent, which a very long table would resolve.
@@ -169,6 +193,16 @@ class _Round:
         moments = source.fold(measure_block).select(self.alive)
         mean_weight = self.weights @ self.repeats / self.repeats[self.weights > 0].sum()
         return Cloud.of_moments(moments, moments.count / (mean_weight if weighted else 1))
+
+
+def _confirms(levels: Levels, sampled: Levels, sample_rows: int) -> bool:
+    """Whether uncleaned rows show the sample's count and noise, and a floor too narrow to hide anything."""
+    floors, last = levels.floors, max(levels.count - 1, 0)
+    change = np.log(levels.noise / sampled.noise) * np.sqrt(2 * sample_rows)
+    same_noise = np.abs(change).max() < 6 and abs(change.mean()) < 1
+    return bool(
+        levels.count == sampled.count and same_noise and floors.excess[last] < floors.sampling[last] / 2
+    )
 
 
 def _settled(levels: Levels) -> bool:
@@ -200,12 +234,14 @@ def _start(look: FirstLook, repeats: Floats) -> tuple[Fit, Levels] | None:
     while len(columns) > 1:
         cloud = Cloud.of(_pick(look.values, columns), look.weights, repeats)
         spread = np.sqrt(cloud.variance)
-        correlations = cloud.decompose(spread)
-        derived = derived_columns(*correlations, cloud.rows)
+        eigenvalues, leading = cloud.decompose(spread)
+        axes = leading(len(eigenvalues))
+        derived = derived_columns(eigenvalues, axes, cloud.rows)
         if not derived and not cloud.wide:
             derived = spoiled_copies(_pick(look.values, columns), cloud.matrix / np.outer(spread, spread))
         if not derived:
-            return _refit(look.fit, columns, cloud, fit_levels(cloud, spread * equalise(*correlations)))
+            levels = fit_levels(cloud, spread * equalise(eigenvalues, axes), eigenvalues)
+            return _refit(look.fit, columns, cloud, levels)
         columns = np.delete(columns, derived)
     return None
 

@@ -1,5 +1,6 @@
 """Each column's noise level, fitted together with the components by factor analysis."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from dimgauge.core.arrays import Floats
 from dimgauge.core.moments import Moments
 from dimgauge.core.source import Block
 from dimgauge.methods.signal_cut import Floors
+from dimgauge.solvers.decomposition import eigenpairs, suits_float32
 
 RESOLUTION = 1e-12
 """Eigenvalues are raised to this share of the largest, so data with no noise has a flat floor too."""
@@ -40,14 +42,18 @@ class Cloud:
         covariance = moments.scatter / moments.count
         return Cloud(moments.mean, np.diagonal(covariance), covariance, rows)
 
-    def decompose(self, scale: Floats) -> tuple[Floats, Floats]:
-        """Descending eigenvalues, and axes as rows, of the columns divided by `scale`."""
+    def decompose(self, scale: Floats, like: Floats | None = None) -> tuple[Floats, Callable[[int], Floats]]:
+        """Descending eigenvalues, and the first m axes as rows, of the columns divided by `scale`.
+
+        `like` is a similar spectrum, which tells whether float32 will resolve the noise.
+        """
         scaled = self.matrix / scale
-        values, vectors = np.linalg.eigh(scaled @ scaled.T if self.wide else scaled / scale[:, None])
-        values, axes = np.maximum(values[::-1], RESOLUTION * values[-1]), vectors.T[::-1]
+        rough = like is not None and suits_float32(like, 3 * len(like) // 4)
+        values, axes = eigenpairs(scaled @ scaled.T if self.wide else scaled / scale[:, None], rough=rough)
+        values = np.maximum(values, RESOLUTION * values[0])
         if self.wide:
-            return values[:-1], (axes[:-1] / np.sqrt(values[:-1, None])) @ scaled
-        return values, axes
+            return values[:-1], lambda count: (axes(count) / np.sqrt(values[:count, None])) @ scaled
+        return values, lambda count: axes(count).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -76,23 +82,23 @@ def equalise(eigenvalues: Floats, axes: Floats) -> Floats:
     return np.asarray(np.sqrt(np.maximum(1 / resolvent - ridge, 1e-3 * ridge)))
 
 
-def fit_levels(cloud: Cloud, noise: Floats, known: int | None = None) -> Levels:
+def fit_levels(cloud: Cloud, noise: Floats, eigenvalues: Floats, known: int | None = None) -> Levels:
     """Rescale columns until they have equal variance once the components are pressed down to the floor.
 
-    `known` is the count that `noise` came with, if it came from a sample. The first steps keep to it,
-    or the sample's error in one column's noise would pass for a component.
+    `eigenvalues` came with `noise`, and so did the count `known`, if they came from a sample. The first
+    steps keep to it, or the sample's error in one column's noise would pass for a component.
     """
     width = len(noise)
     # With many columns each has little leverage, so steps are as exact as they are costly.
     steps = int(np.clip(3e8 / len(cloud.matrix) ** 3, 2, 20))
     held = 0 if known is None else 4 if width < FEW_COLUMNS else 1
     while True:
-        eigenvalues, axes = cloud.decompose(noise)
+        eigenvalues, leading = cloud.decompose(noise, like=eigenvalues)
         floors = Floors.under(eigenvalues, cloud.rows, width)
         count = floors.count()
         pressed = np.full(known or 0, eigenvalues[known:].mean()) if held > 0 else _press(floors, count)
         fitted = len(pressed)
-        axes, share, rest = axes[:fitted], pressed / eigenvalues[:fitted], eigenvalues[fitted:]
+        axes, share, rest = leading(fitted), pressed / eigenvalues[:fitted], eigenvalues[fitted:]
         unit = rest.mean() * len(eigenvalues) / width
         left = cloud.variance / noise**2 - (eigenvalues[:fitted] - pressed) @ axes**2
         step = np.log(np.maximum(left, RESOLUTION * eigenvalues[0] * len(eigenvalues) / width) / unit)

@@ -82,10 +82,13 @@ def _listing(listing: Listing, width: int) -> Iterator[str]:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name, side in zip(listing.header, listing.align, strict=True):
         table.add_column(Literal(inert(name)), justify="right" if side == "r" else "left", overflow="fold")
+    # Row labels are what readers look for, so they stay whole where there is room.
+    table.columns[0].no_wrap = all(len(row[0]) <= 0.4 * width for row in listing.rows)
     for index, row in enumerate(listing.rows):
         table.add_row(*(Literal(inert(cell)) for cell in row), style="bold" * (index in listing.strong))
     text = io.StringIO()
     Console(file=text, width=width, force_terminal=True, force_jupyter=False, no_color=False).print(table)
-    yield from _wrap(listing.title, width)
+    if listing.title:
+        yield from ("", *_wrap(listing.title, width))
     yield from (line.rstrip() for line in text.getvalue().splitlines())
     yield ""

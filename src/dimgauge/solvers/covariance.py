@@ -18,11 +18,15 @@ class TooRough(Exception):
     """The small end is near the error of float32 products: measure the moments again in float64."""
 
 
-def from_moments(moments: Moments, scaling: Scaling, vectors: bool = True) -> Decomposition:
+def from_moments(
+    moments: Moments, scaling: Scaling, vectors: bool = True, rough: bool = False
+) -> Decomposition:
     """The plain route, right to 1e-16 of the largest eigenvalue. It serves refits, where that is ample."""
-    values, axes = eigenpairs(scaling.covariance(moments), vectors)
+    values, axes = eigenpairs(scaling.covariance(moments), vectors, rough)
     if values.size:
         values[values <= values.size * EPS * values[0]] = 0
+    if rough:
+        values[scaling.directions(moments.count) :] = 0
     return Decomposition(whole_spectrum(values, len(values)), axes, "covariance")
 
 

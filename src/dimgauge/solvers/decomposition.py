@@ -8,6 +8,7 @@ import numpy as np
 
 from dimgauge.core.arrays import Array, Floats, namespace, to_numpy
 from dimgauge.core.spectrum import Spectrum
+from dimgauge.core.threads import THREADED_WIDTH
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +20,42 @@ class Decomposition:
     solver: str
 
 
-def eigenpairs(matrix: Array, vectors: bool = True) -> tuple[Floats, Callable[[int], Floats]]:
+def eigenpairs(
+    matrix: Array, vectors: bool = True, rough: bool = False
+) -> tuple[Floats, Callable[[int], Floats]]:
     """A symmetric matrix's eigenvalues, descending, and a function for the first m vectors as rows.
 
     Vectors cost as much again as values. With `vectors=False` they are computed only if called for.
+    `rough` lets a large matrix be solved in float32, at over twice the speed: see `suits_float32`.
     """
+    if rough and isinstance(matrix, np.ndarray) and len(matrix) > THREADED_WIDTH:
+        return _rough_eigenpairs(matrix, vectors)
     linalg = namespace(matrix).linalg
     solve = cache(lambda: linalg.eigh(matrix))
     values = to_numpy(solve()[0] if vectors else linalg.eigvalsh(matrix))[::-1]
     return np.maximum(values, 0), lambda count: to_numpy(solve()[1][:, len(values) - count :]).T[::-1]
+
+
+def suits_float32(values: Floats, count: int) -> bool:
+    """Whether the first `count` of such eigenvalues stand well clear of float32's 4e-7 of the largest."""
+    return bool(values.size and values[min(count, values.size) - 1] > 1e-5 * values[0])
+
+
+def _rough_eigenpairs(matrix: Floats, vectors: bool) -> tuple[Floats, Callable[[int], Floats]]:
+    from scipy.linalg import eigh
+
+    unit = matrix.diagonal().max() or 1.0
+    single = np.multiply(matrix.T, 1 / unit, out=np.empty(matrix.shape, np.float32, "F"))
+    found = eigh(single, eigvals_only=not vectors, overwrite_a=True, check_finite=False, driver="evd")
+    values = np.maximum((found[0] if vectors else found)[::-1], 0).astype(np.float64) * unit
+    if not vectors:
+        return values, lambda count: _rough_eigenpairs(matrix, vectors=True)[1](count)
+    # The vectors' errors enter their Rayleigh quotients squared, which restores the values that rules test.
+    axes = found[1].T[::-1]
+    leading = axes[: len(axes) // 10].astype(np.float64)
+    values[: len(leading)] = np.vecdot(leading @ matrix, leading) / np.vecdot(leading, leading)
+    order = np.argsort(-values, kind="stable")
+    return values[order], lambda count: axes[order[:count]]
 
 
 def whole_spectrum(values: Floats, length: int) -> Spectrum:

@@ -10,10 +10,12 @@ import numpy as np
 from dimgauge.core.arrays import Array, Floats, beside, to_numpy
 from dimgauge.core.moments import Moments
 from dimgauge.core.scaling import Scaling
-from dimgauge.core.source import THREADED_WIDTH, Block, spans
-from dimgauge.core.threads import in_threads
+from dimgauge.core.source import Block, block_rows
+from dimgauge.core.threads import THREADED_WIDTH, in_threads
 from dimgauge.solvers.decomposition import Decomposition, eigenpairs, whole_spectrum
 from dimgauge.solvers.small_end import in_doubt, is_graded, refine
+
+SLAB_CELLS = 1 << 19
 
 
 def solve_gram(
@@ -35,7 +37,9 @@ def solve_gram(
                 slab *= beside(np.sqrt(rows.weights), slab)[:, None]
             return work(slab)
 
-        slabs = spans(rows.values.shape[1], rows.rows)
+        width = rows.values.shape[1]
+        count = -(-width // max(SLAB_CELLS // rows.rows, min(4 * rows.rows, block_rows(rows.rows))))
+        slabs = [slice(width * at // count, width * (at + 1) // count) for at in range(count)]
         return in_threads(on_slab, slabs) if rows.rows <= THREADED_WIDTH else map(on_slab, slabs)
 
     divisor = scaling.divisor(moments.count)

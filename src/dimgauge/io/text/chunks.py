@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import IO
 
 from dimgauge.core.errors import InputError
 from dimgauge.core.progress import advance
@@ -35,9 +36,7 @@ def _utf8(file: File, encoding: str | None) -> Iterator[bytes]:
     size = None if file.compression() else file.path.stat().st_size
     decoder = None
     with file.refusing_damage(), file.open() as stream:
-        while raw := stream.read(CHUNK_BYTES):
-            # A piece that ends with its line need not be copied again.
-            raw += stream.readline(CHUNK_BYTES // 8)
+        while raw := stream.read(CHUNK_BYTES if size is None else _through_line_end(stream)):
             advance(size and stream.tell() / size)
             if decoder is None and (encoding or not raw.isascii()):
                 encoding = encoding or _encoding_of(raw, file.name)
@@ -50,6 +49,15 @@ def _utf8(file: File, encoding: str | None) -> Iterator[bytes]:
                 ) from None
     if decoder and decoder.getstate()[0]:
         raise InputError(f"{file.name} ends in the middle of a character; it may be truncated")
+
+
+def _through_line_end(stream: IO[bytes]) -> int:
+    """How much to read next. A piece that ends with its line need not be copied to be cut."""
+    start = stream.tell()
+    stream.seek(start + CHUNK_BYTES)
+    length = CHUNK_BYTES + len(stream.readline(CHUNK_BYTES // 8))
+    stream.seek(start)
+    return length
 
 
 def _encoding_of(raw: bytes, name: str) -> str:

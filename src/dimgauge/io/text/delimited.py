@@ -8,6 +8,7 @@ from itertools import chain
 
 from dimgauge.core.errors import InputError
 from dimgauge.core.records import Note
+from dimgauge.core.threads import ahead
 from dimgauge.core.words import listed
 from dimgauge.io.batches import spooled
 from dimgauge.io.files import File
@@ -40,9 +41,7 @@ def open_text(file: File, reading: Reading, spool: Spool, unit: str = "line") ->
     if head.count(b"\0") > len(head) // 20:
         raise InputError(f"{file.name} is not a table in a known format; if it is text, give --encoding")
     separator = separator_of(head, reading.separator)
-    numbered = [
-        (line + 1, [cell.strip() for cell in row]) for line, row in records(*delimited(head, separator))
-    ]
+    numbered = [(line + 1, [*map(str.strip, row)]) for line, row in records(*delimited(head, separator))]
     rows = [row for _, row in numbered]
     if not any(map(any, rows)):
         raise InputError(f"{file.name} is empty")
@@ -58,7 +57,8 @@ def open_text(file: File, reading: Reading, spool: Spool, unit: str = "line") ->
     _refuse_short_rows(text, rows[: layout.start], lines)
 
     as_text = {column for row in sample for column, cell in enumerate(row) if _needs_text(cell, decimal)}
-    frames = first_reading(text, chain([first], chunks), as_text)
+    # Reading, parsing and converting each have a thread, so that the parser's cores never wait.
+    frames = ahead(first_reading(text, ahead(chain([first], chunks)), as_text))
     top = next(frames)
     plan, frames = plan_for(file.name, top, decimal), chain([top], frames)
     again = partial(second_reading, text)
