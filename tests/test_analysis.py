@@ -267,6 +267,8 @@ def test_refits_in_float32_give_the_answers_of_float64(size, monkeypatch):
     assert rough.estimates["signal"].value == 6
     for name, estimate in exact.estimates.items():
         assert rough.estimates[name].value == estimate.value, name
-        assert rough.estimates[name].interval == pytest.approx(estimate.interval, rel=1e-3), name
+        assert (rough.estimates[name].interval or ()) == pytest.approx(estimate.interval or (), rel=1e-3), (
+            name
+        )
     errors = (analysis.estimates["held_out"].curve["held_out"] for analysis in (rough, exact))
     np.testing.assert_allclose(*errors, atol=1e-5)

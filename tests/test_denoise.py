@@ -72,3 +72,10 @@ def test_a_frame_keeps_its_order_its_index_and_its_other_columns():
     assert list(clean) == list(frame)
     pd.testing.assert_frame_equal(clean[list(others)], frame[list(others)])
     assert np.allclose(clean.drop(columns=list(others)), dg.denoise(noisy))
+
+
+def test_a_column_that_is_flattened_is_named_in_a_warning():
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((500, 1)) * [3, 3, 3, 3, 3, 0] + rng.standard_normal((500, 6))
+    with pytest.warns(UserWarning, match="Little but the mean is left of 5"):
+        dg.denoise(values)

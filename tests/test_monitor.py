@@ -218,3 +218,11 @@ def test_the_detector_marks_the_rows_that_the_monitor_does(plant):
 @parametrize_with_checks([ReconstructionDetector()])
 def test_the_detector_follows_the_conventions(estimator, check):
     check(estimator)
+
+
+def test_repeated_training_rows_do_not_tighten_the_limits():
+    rng = np.random.default_rng(3)
+    axes = rng.standard_normal((5, 60))
+    rows = rng.standard_normal((4300, 5)) @ axes + rng.standard_normal((4300, 60))
+    watch = dg.monitor(np.repeat(rows[:300], 4, axis=0))
+    assert watch.check(rows[300:]).alarms.mean() < 0.025

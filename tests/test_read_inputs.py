@@ -18,7 +18,8 @@ from reading import NAMES, VALUES, carried, lines, notes, read, saved, values_of
 
 from dimgauge.core.errors import InputError
 from dimgauge.io import columnar, spool
-from dimgauge.io.read import read_like
+from dimgauge.io.read import read_like, read_table
+from dimgauge.io.table import Reading
 
 FRAME = pd.DataFrame(VALUES, columns=NAMES)
 WHOLE = (VALUES % 100).round()
@@ -346,3 +347,14 @@ def test_new_rows_are_matched_by_position(tmp_path):
     assert values_of(read_like(np.array([[HUGE + 2]]), (0,), np.array([float(HUGE - 1)]))).tolist() == [[3]]
     with pytest.raises(InputError, match="4 numeric columns, but the model was fitted to 2"):
         read_like(VALUES, (0, 1), None, width=2)
+
+
+def test_a_target_column_does_not_keep_the_whole_file_in_memory(tmp_path):
+    values = np.ones((400_000, 64))
+    parquet.write_table(pa.table({f"x{j}": values[:, j] for j in range(64)}), tmp_path / "rows.parquet")
+    tracemalloc.start()
+    table = read_table(tmp_path / "rows.parquet", Reading(), {"x0": "target"})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert table.aside["x0"].sum() == len(values)
+    assert peak < values.nbytes / 4

@@ -68,7 +68,7 @@ def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options
     """
     request = Request.of(options)
     rows = open_rows(data, request, request.target)
-    study = Study(rows, request, Plan(Cut(request.tolerance), fold_count(rows), whole=True))
+    study = Study(rows, request, Plan(Cut(request.tolerance), fold_count(rows), whole=True, sample=True))
     spectrum, table = study.spectrum, study.rows.table
     choice = checks.scale_choice(study)
     unselected = replace(request, columns=None, exclude=None)

@@ -1,7 +1,7 @@
 """Prepared rows with their moments, scaling and decomposition: what every call starts from."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from dimgauge.core.progress import stage
 from dimgauge.core.projection import Projection, fix_signs
 from dimgauge.core.records import Note
 from dimgauge.core.scaling import Scale, Scaling, resolve_scale
-from dimgauge.core.source import Block, sample_positions
+from dimgauge.core.source import Block, Source, join, sample_positions
 from dimgauge.core.sparse import used_shares
 from dimgauge.core.spectrum import Cut, Spectrum
 from dimgauge.solvers.choose import Solver, choose_solver, solve
@@ -26,6 +26,7 @@ from dimgauge.solvers.decomposition import Decomposition
 
 SAMPLE_ROWS = 20_000
 SAMPLE_CELLS = 4_000_000
+SHORT_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,15 @@ class Plan:
     """What the caller will need, so that one pass can measure it.
 
     `folds` is how many to keep moments for. `whole` asks for every eigenvalue where that is
-    practical, and not only those before `cut`. `vectors` says that axes will be used.
+    practical, and not only those before `cut`. `vectors` says that axes will be used, and `sample`
+    that a sample of the rows will.
     """
 
     cut: Cut
     folds: int = 1
     whole: bool = False
     vectors: bool = True
+    sample: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +50,11 @@ class Measured:
     solver: Solver
     folds: Folds
     by_fold: tuple[Moments, ...]
+    sample: list[Block]
+
+    def __add__(self, other: "Measured") -> "Measured":
+        by_fold = tuple(map(add, self.by_fold, other.by_fold))
+        return replace(self, by_fold=by_fold, sample=self.sample + other.sample)
 
 
 def measure(rows: Rows, options: Options, plan: Plan, rough: bool = True) -> Measured:
@@ -55,12 +63,25 @@ def measure(rows: Rows, options: Options, plan: Plan, rough: bool = True) -> Mea
     solver = choose_solver(source.rows, source.width, source.sparse, plan.cut, plan.whole)
     folds = Folds(source.rows, min(plan.folds, source.rows), options.split, options.seed)
     diagonal = solver != "covariance"
+    sampled = _sampled(source, options.seed) if plan.sample and not source.stored else None
+
+    def of_block(block: Block) -> Measured:
+        by_fold = folds.measure(block, diagonal=diagonal, rough=rough and not diagonal).moments
+        return Measured(solver, folds, by_fold, [] if sampled is None else [block.take(sampled)])
+
+    # A short product is over before Python's threads would pay, and BLAS has threads of its own.
+    short = folds.count == 1 and not source.sparse and source.rows * source.width <= SHORT_CELLS
     with stage("Measuring"):
-        by_fold = source.fold(partial(folds.measure, diagonal=diagonal, rough=rough and not diagonal)).moments
-    if rows.hidden is not None:
-        hidden = beside(rows.hidden.diagonal() if diagonal else rows.hidden, by_fold[0].scatter)
-        by_fold = tuple(replace(part, scatter=part.scatter + part.count * hidden) for part in by_fold)
-    return Measured(solver, folds, by_fold)
+        measured = of_block(source.stored) if short and source.stored else source.fold(of_block)
+    if rows.hidden is None:
+        return measured
+    hidden = beside(rows.hidden.diagonal() if diagonal else rows.hidden, measured.by_fold[0].scatter)
+    by_fold = tuple(replace(part, scatter=part.scatter + part.count * hidden) for part in measured.by_fold)
+    return replace(measured, by_fold=by_fold)
+
+
+def _sampled(source: Source, seed: int) -> Indices:
+    return sample_positions(source.rows, max(500, min(SAMPLE_ROWS, SAMPLE_CELLS // source.width)), seed)
 
 
 class Dataset:
@@ -120,13 +141,12 @@ class Dataset:
     @cached_property
     def sampled(self) -> Indices:
         """The positions in `rows.source` of the seeded sample that methods on rows share."""
-        source = self.rows.source
-        size = max(500, min(SAMPLE_ROWS, SAMPLE_CELLS // source.width))
-        return sample_positions(source.rows, size, self.options.seed)
+        return _sampled(self.rows.source, self.options.seed)
 
     @cached_property
     def sample(self) -> Block:
-        return self.rows.source.take(self.sampled)
+        pieces, self.measured = self.measured.sample, replace(self.measured, sample=[])
+        return join(pieces) if pieces else self.rows.source.take(self.sampled)
 
     @property
     def used_columns(self) -> tuple[Column, ...]:

@@ -1,5 +1,6 @@
 """`denoise`: the data in its own columns and units, with the noise shrunk away."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +40,7 @@ def denoise(data: Any, *, target: Any = None, **options: Any) -> Any:
     Columns are divided by their estimated noise deviations. Each component's singular value y, in units
     of σ√N, then becomes √((y² − β − 1)² − 4β) / y, or 0 under the noise's edge 1 + √β, where
     N = max(rows, columns) and β = min(rows, columns) / N. That minimises the squared error.
+    It warns where that may have removed more than noise.
 
     Parameters
     ----------
@@ -52,6 +54,9 @@ def denoise(data: Any, *, target: Any = None, **options: Any) -> Any:
         of `scale` only "raw" changes anything: it leaves out the centring.
     """
     denoiser = fit_denoiser(data, target, Options.of(options))
+    for note in denoiser.notes:
+        if note.code in ("flattened", "no_noise_floor"):
+            warnings.warn(note.message, stacklevel=2)
     table = denoiser.table
     values = gathered(in_dense_pieces(table.source), denoiser.clean, table.source.width)
     return put_back(data, table, values, denoiser.changed)

@@ -103,7 +103,7 @@ class Study(Dataset):
             raise DoesNotApply(f"holding rows out needs at least {FEWEST_ROWS} rows that differ")
         measured, rough = self.measured, self.moments.rough
         if changes or measured.folds.count == 1:
-            plan = replace(self.plan, folds=fold_count(self.rows))
+            plan = replace(self.plan, folds=fold_count(self.rows), sample=False)
             measured = measure(self.rows, replace(self.options, **changes), plan, rough)
         everything = self.moments.scatter.ndim == 1 and self.sample.rows < self.rows.source.rows
         sampled = np.arange(self.rows.source.rows) if everything else self.sampled
@@ -161,9 +161,10 @@ class Study(Dataset):
         # It has its own defence against gaps and wild values, and filled cells would echo the filler's rank.
         rows = self.rows.untreated or self.rows
         source = rows.unfilled or rows.source
-        measured = source is self.rows.source and self.moments.scatter.ndim == 2
         with stage("Counting components above the noise"):
-            return count_signal(source, seed=self.options.seed, moments=self.moments if measured else None)
+            if source is self.rows.source and self.moments.scatter.ndim == 2:
+                return count_signal(source, seed=self.options.seed, moments=self.moments, drawn=self.sample)
+            return count_signal(source, seed=self.options.seed)
 
     @cached_property
     def graph(self) -> "Graph":

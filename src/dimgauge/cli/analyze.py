@@ -32,5 +32,5 @@ def command(data: tuple[str, ...], full: bool, **options: Any) -> None:
     """
     outputs = Outputs.take(options)
     with progress_bar():
-        analysis = analyze(data[0] if len(data) == 1 else list(data), **options)
+        analysis = analyze(data, **options)
     outputs.show(analysis, full)

@@ -42,12 +42,11 @@ def command(saved: str, data: tuple[str, ...], output: str, inverse: bool, **opt
             f"{saved} makes predictions, which cannot be turned back into rows; leave out --inverse"
         )
     with progress_bar():
-        rows = data[0] if len(data) == 1 else list(data)
         if inverse:
-            result = model.inverse_output(rows, reading)
+            result = model.inverse_output(data, reading)
         else:
             result = model.output(
-                read_like(rows, model.columns, model.origin, reading, width=getattr(model, "width", None))
+                read_like(data, model.columns, model.origin, reading, width=getattr(model, "width", None))
             )
         written = write_table(output, result, [saved])
     print_document(applied(Path(saved).name, result.columns, result.table, written))

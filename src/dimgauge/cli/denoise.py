@@ -30,7 +30,7 @@ def command(data: tuple[str, ...], output: str, target: str | None, as_json: boo
     """
     check_table_output(output, data)
     with progress_bar():
-        denoiser = fit_denoiser(data[0] if len(data) == 1 else list(data), target, Options.of(options))
+        denoiser = fit_denoiser(data, target, Options.of(options))
         written = write_table(output, denoiser.output())
     if as_json:
         print_json({**denoiser.to_dict(), "output": written.to_dict()})

@@ -48,7 +48,7 @@ def fit(data: tuple[str, ...], save: str, full: bool, **options: Any) -> None:
     check_output(save, data)
     _refuse_one_path(save, outputs.report)
     with progress_bar():
-        watch = monitor(data[0] if len(data) == 1 else list(data), **options)
+        watch = monitor(data, **options)
     watch.save(save)
     outputs.show(watch, full)
 
@@ -86,7 +86,7 @@ def check(
         raise InputError(f"{saved} is not a monitor; make one with: dimgauge monitor fit DATA --save MODEL")
     watch = replace(watch, paths=(Path(saved),))
     with progress_bar():
-        table = watch.open(data[0] if len(data) == 1 else list(data), Reading(**options))
+        table = watch.open(data, Reading(**options))
         result = check_table(watch, table)
         if output:
             write_frames(output, beside_carried(table, result.frames()), result.inputs)

@@ -59,7 +59,7 @@ def command(
     if save and Path(save).expanduser().resolve() == Path(output).expanduser().resolve():
         raise InputError(f"the scores and the model cannot both be written to {output}; choose another name")
     with progress_bar():
-        rows = open_rows(data[0] if len(data) == 1 else list(data), request, request.target)
+        rows = open_rows(data, request, request.target)
         for path in filter(None, (output, save)):
             check_output(path, rows.table.paths)
         model = fit_rows(rows, request, components, whiten)

@@ -43,7 +43,7 @@ def command(data: tuple[str, ...], folds: str, save: str | None, full: bool, **o
         check_output(save, (*data, *filter(None, [outputs.report])))
     options["folds"] = int(folds) if folds.isdecimal() else folds.lower()
     with progress_bar():
-        regression = regress(data[0] if len(data) == 1 else list(data), **options)
+        regression = regress(data, **options)
     if save:
         regression.save(save)
     outputs.show(regression, full)

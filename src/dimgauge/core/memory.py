@@ -1,6 +1,8 @@
-"""Refusing a job that cannot fit in memory, before it starts."""
+"""Keeping within memory, and refusing a job that cannot fit before it starts."""
 
+import ctypes
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -39,6 +41,13 @@ def require_memory(cells: float, job: str, remedy: str) -> None:
             f"{job} needs about {_size(8 * cells)} of memory, and {_size(memory_limit())} can be used here; "
             f"{remedy}"
         )
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what a thread frees for that thread alone, so work that moves between threads piles up."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _size(count: float) -> str:

@@ -13,7 +13,12 @@ from dimgauge.core.source import Block, spans
 from dimgauge.core.sparse import filled_columns, subtract
 
 CACHE_BYTES = 1 << 20
+# The rounding of a float32 sum grows with its length, and does not cancel where rows repeat.
+ROUGH_ROWS = 4096
+ROUGH_WIDTH = 12  # Narrower rows are no quicker in float32.
 PROBE_ROWS = 15
+# NumPy subtracts an array of the same shape faster than it repeats a row shorter than this.
+SHORT_ROW = 128
 # Past this share of stored cells, dense products of a few rows at a time beat a sparse product.
 CROWDED = 0.08
 
@@ -45,6 +50,7 @@ class Moments:
             return Moments(0.0, zeros, zeros if diagonal else zeros[:, None] * zeros)
         # Accelerators may silently round float32 products to fewer digits still.
         rough = rough and isinstance(values, np.ndarray) and values.dtype == np.float32
+        rough = rough and values.shape[1] >= ROUGH_WIDTH
         with np.errstate(all="ignore"):
             if is_sparse(values):
                 shift, total, product = _sparse_sums(block, diagonal)
@@ -118,9 +124,11 @@ def _shifted_sums(block: Block, shift: Floats, diagonal: bool, rough: bool) -> t
     values, xp = block.values, namespace(block.values)
     rows, width = values.shape
     dtype = xp.float32 if rough else xp.float64
-    size = max(CACHE_BYTES // (width * (4 if rough else 8)), 16 if diagonal else 4 * width)
-    size = min(size, rows) if xp is np else rows
+    size = max(CACHE_BYTES // (width * (4 if rough else 8)), 16 if diagonal else 8 * width)
+    size = min(size, rows, max(ROUGH_ROWS, 8 * width) if rough else rows) if xp is np else rows
     offset = xp.astype(beside(shift, values), dtype) if shift.any() else None
+    if offset is not None and width < SHORT_ROW and 4 * size <= rows and values.flags.c_contiguous:
+        offset = np.tile(offset, (size, 1))
     roots = np.ones(size) if block.weights is None else np.sqrt(block.weights)
     roots = xp.astype(beside(roots, values), dtype)
     total = product = None
@@ -128,7 +136,7 @@ def _shifted_sums(block: Block, shift: Floats, diagonal: bool, rough: bool) -> t
         stop = min(start + size, rows)
         chunk = xp.astype(values[start:stop, :], dtype, copy=False)
         if offset is not None:
-            chunk = chunk - offset
+            chunk = chunk - (offset if offset.ndim == 1 else offset[: stop - start])
         root = roots[: stop - start] if block.weights is None else roots[start:stop]
         if block.weights is not None:
             chunk = chunk * root[:, None]

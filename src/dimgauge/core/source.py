@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any, Self, TypeVar
 
@@ -44,6 +44,11 @@ class Block:
     def dense(self) -> Floats:
         """The values as a NumPy array, whatever their storage."""
         return to_numpy(self.values.toarray() if hasattr(self.values, "toarray") else self.values)
+
+    def take(self, positions: Indices) -> "Block":
+        """The rows that it has of the source's sorted `positions`, as a dense NumPy block."""
+        picked = self.pick(self.within(positions))
+        return Block(0, picked.dense(), picked.weights)
 
     def within(self, positions: Indices) -> Indices:
         """Those of the source's sorted `positions` that fall in this block, counted from its start."""
@@ -103,12 +108,13 @@ class Source:
 
     def fold(self, summarise: Callable[[Block], Summary]) -> Summary:
         """Apply `summarise` to every block and add the results with `+`, in row order."""
-        read = self.read
-        return self._add_over_parts(lambda part: reduce(add, map(summarise, read(part))))
-
-    def _add_over_parts(self, work: Callable[[Any], Summary]) -> Summary:
         threaded = self.width <= THREADED_WIDTH or self.sparse
-        results: Iterator[Any] = in_threads(work, self.parts) if threaded else map(work, self.parts)
+        # Spare threads win back the cores on which BLAS's idle ones spin. Stored rows cost them no memory.
+        per_core = 2 if self.stored and len(self.parts) > 1 and thread_count() > 1 else 1
+        each = partial(in_threads, per_core=per_core) if threaded else map
+        if len(self.parts) == 1:
+            return reduce(add, each(summarise, self.read(self.parts[0])))
+        results: Iterator[Any] = each(lambda part: reduce(add, map(summarise, self.read(part))), self.parts)
         total: Summary = next(results)
         for done, result in enumerate(results, 2):
             total = total + result
@@ -139,12 +145,7 @@ class Source:
 
     def take(self, positions: Indices) -> Block:
         """The rows at these sorted positions, as one dense NumPy block."""
-
-        def pick(block: Block) -> list[Block]:
-            picked = block.pick(block.within(positions))
-            return [Block(0, picked.dense(), picked.weights)]
-
-        return join(pick(self.stored) if self.stored else self.fold(pick))
+        return self.stored.take(positions) if self.stored else join(self.fold(lambda b: [b.take(positions)]))
 
     def head(self, count: int) -> Floats:
         """The values of the first `count` rows, without reading the others."""

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from dimgauge.core.lazy import cached_property
@@ -59,18 +60,20 @@ class _Blas:
 
 
 _blas = _Blas()
-thread_count = _blas.thread_count
+thread_count, one_blas_thread = _blas.thread_count, _blas.borrowed
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_threads(work: Callable[[Item], Result], items: Iterable[Item], per_core: int = 1) -> Iterator[Result]:
     """`map(work, items)`, in order, with only a few results waiting at any time."""
-    if len(items) < 2 or _in_worker.get():
+    first = list(islice(rest := iter(items), 2))
+    # An iterator over the list lets go of it once it is used up.
+    alone, items = len(first) < 2 or _in_worker.get(), chain(iter(first), rest)
+    del first
+    if alone:
         yield from map(work, items)
         return
-    with (
-        _blas.borrowed() as count,
-        ThreadPoolExecutor(count, initializer=partial(_in_worker.set, True)) as pool,
-    ):
+    mark = partial(_in_worker.set, True)
+    with one_blas_thread() as cores, ThreadPoolExecutor(count := cores * per_core, initializer=mark) as pool:
         waiting: deque[Future[Result]] = deque()
         for item in items:
             waiting.append(pool.submit(work, item))
@@ -92,7 +95,7 @@ def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], side: in
 @contextmanager
 def meanwhile(work: Callable[[], Result]) -> Iterator[Future[Result]]:
     """Do `work` on another thread while the body of the `with` runs."""
-    with _blas.borrowed(), ThreadPoolExecutor(1) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(1) as pool:
         yield pool.submit(work)
 
 
@@ -100,7 +103,7 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
     """The same items, each made on another thread while the one before it is in use."""
     iterator, context, end = iter(items), copy_context(), object()
     with ThreadPoolExecutor(1) as pool:
-        fetch: Callable[[], Future[Any]] = partial(pool.submit, context.run, next, iterator, end)
+        fetch: Callable[[], Future[Any]] = partial(pool.submit, lambda: context.run(next, iterator, end))
         coming = fetch()
         while (item := coming.result()) is not end:
             coming = fetch()

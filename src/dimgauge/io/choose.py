@@ -126,6 +126,9 @@ def source_of(opened: Opened, positions: Sequence[int], origin: Floats | None = 
     dtype = np.float32 if origin is None and precision.min() > EPS else np.float64
     read = partial(_blocks, np.array(positions), dtype, origin)
     source = Source(opened.rows, len(positions), opened.parts, read, float(precision.max()))
+    if 2 * len(positions) <= len(opened.columns):
+        # A view of a few columns would keep each whole batch alive.
+        source = source.map(lambda block: replace(block, values=block.values.copy()))
     if len(opened.parts) == 1 and opened.rows * len(positions) <= BLOCK_CELLS:
         return replace(Source.of(source.whole().values), precision=source.precision)
     return source
@@ -154,7 +157,6 @@ def _join(blocks: Sequence[Block]) -> Block:
 
 
 def _numbers(opened: Opened, position: int) -> Floats:
-    # A copy, since a view would keep each whole batch alive.
     source = source_of(opened, [position])
     return np.concatenate(source.fold(lambda block: [block.dense()[:, 0].astype(np.float64)]))
 

@@ -29,8 +29,9 @@ class DaskSource(Source):
         """Work that is sent to a worker often holds its table, and must not take every part along."""
         return vars(self) | {"parts": (), "client": None}
 
-    def _add_over_parts(self, work: Callable[[Any], Summary]) -> Summary:
-        return added_on_workers(work, self.parts, self.client)
+    def fold(self, summarise: Callable[[Block], Summary]) -> Summary:
+        read = self.read
+        return added_on_workers(lambda part: reduce(add, map(summarise, read(part))), self.parts, self.client)
 
     def blocks(self) -> Iterator[Block]:
         """The rows themselves, brought here a part at a time."""

@@ -11,6 +11,7 @@ from typing import Any
 import arro3.io
 import polars as pl
 
+from dimgauge.core.memory import release_freed_memory
 from dimgauge.core.progress import advance
 from dimgauge.core.source import block_rows
 from dimgauge.io.batches import numbered, spooled, written_from
@@ -24,6 +25,7 @@ from dimgauge.io.typed import flattened, plan_for
 
 HEAD_ROWS = 512
 MOST_ROWS = 1 << 16
+LARGE_BYTES = 1 << 25
 # arro3 keeps a decoder open for every column, which past this many costs more than it saves.
 MOST_STREAMED_COLUMNS = 1000
 
@@ -62,7 +64,8 @@ def _open(
     head = next(read(HEAD_ROWS)).rechunk()
     names, plan = head.columns, plan_for(file.name, head, reading.decimal)
     columns = tuple(plan.columns(names))
-    frames = partial(read, min(max(block_rows(len(columns)) // 2, HEAD_ROWS), MOST_ROWS))
+    # Columns whose length is a power of two collide in the cache when they are turned into rows.
+    frames = partial(read, min(max(block_rows(len(columns)) // 2, HEAD_ROWS), MOST_ROWS) // 100 * 100)
     if head.height == rows:
         return spooled(plan, iter([head]), frames, spool)
 
@@ -95,6 +98,9 @@ def _slices(file: File, rows: int, size: int) -> Iterator[pl.DataFrame]:
 
 def _batches(file: File, reader: Callable[[str], Any], size: int) -> Iterator[pl.DataFrame]:
     with file.refusing_damage():
+        # The decoders of an earlier pass took a megabyte or more for each column.
+        if file.path.stat().st_size > LARGE_BYTES:
+            release_freed_memory()
         batches = reader(str(file.path))
         schema, empty = batches.schema, True
         given = schema.names

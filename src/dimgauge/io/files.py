@@ -81,8 +81,14 @@ def names_files(data: Any) -> bool:
     return isinstance(data, str | os.PathLike | io.IOBase)
 
 
+def alone(data: Any) -> Any:
+    """A list of one path stands for that path."""
+    return data[0] if isinstance(data, list | tuple) and len(data) == 1 and names_files(data) else data
+
+
 def paths_of(data: Any) -> list[Path]:
     """The files behind a path, a glob, a folder or a list of them. Other data has none."""
+    data = alone(data)
     if not names_files(data) or isinstance(data, io.IOBase) or str(data) == "-":
         return []
     if isinstance(data, list | tuple):

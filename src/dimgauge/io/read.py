@@ -16,7 +16,7 @@ from dimgauge.core.source import Source
 from dimgauge.core.words import counted, listed
 from dimgauge.io.arrays import open_array
 from dimgauge.io.choose import choose, features
-from dimgauge.io.files import files_of, names_files, paths_of
+from dimgauge.io.files import alone, files_of, names_files, paths_of
 from dimgauge.io.opened import Opened
 from dimgauge.io.spool import Spool
 from dimgauge.io.table import Reading, Table
@@ -124,7 +124,7 @@ def _open(data: Any, paths: list[Path], reading: Reading) -> Opened:
     if reading.decimal not in (None, ".", ","):
         raise InputError(f"the decimal mark must be '.' or ',', not {reading.decimal!r}")
     if names_files(data):
-        return _open_files(data, paths, reading)
+        return _open_files(alone(data), paths, reading)
     if is_dask(data):
         from dimgauge.io.dask import open_dask
 

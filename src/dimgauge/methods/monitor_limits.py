@@ -7,13 +7,13 @@ import numpy as np
 from dimgauge.core.arrays import Floats, Indices, Mask
 from dimgauge.core.folds import Folds
 from dimgauge.core.scaling import Scale
-from dimgauge.core.source import Block
 from dimgauge.core.spectrum import Cut, Spectrum
 from dimgauge.methods.monitor import LEAST_TOLERANCE, Normal
 
 RIDGES = np.logspace(-5, 0.5, 12)
 RIDGE_ROWS = 100  # of each fold
 ROWS_PER_COMPONENT = 4
+MOST_COPIES = 20
 # Under these, a statistic is only rounding. They are in scaled units.
 ROUNDING = np.array([1e-8, 1e-8, 1e-4])
 TAIL = (0.7, 0.95)
@@ -33,8 +33,8 @@ class HeldOut:
 
 def hold_out(values: Floats, trusted: Mask, folds: Folds, kind: Scale, cut: Cut) -> HeldOut:
     """Only `trusted` rows shape a model, but all are measured."""
-    normal, parts = Normal.fit(values[trusted], kind), folds.divide(Block(0, values))
-    labels = folds.of(np.arange(len(values)))
+    normal, labels = Normal.fit(values[trusted], kind), _fold_labels(values, folds)
+    parts = [np.flatnonzero(labels == fold) for fold in range(folds.count)]
     models = [Normal.fit(values[trusted & (labels != fold)], kind) for fold in range(folds.count)]
     rank = _rank(normal, values[trusted], cut)
     probes = [values[part[trusted[part]][:RIDGE_ROWS]] for part in parts]
@@ -57,6 +57,19 @@ def hold_out(values: Floats, trusted: Mask, folds: Folds, kind: Scale, cut: Cut)
     tolerance = np.maximum(tolerance, normal.tolerance)
     normal = replace(normal, rank=rank, ridge=ridge, tolerance=tolerance, usual=usual)
     return HeldOut(normal, statistics, misses)
+
+
+def _fold_labels(values: Floats, folds: Folds) -> Indices:
+    """Copies of a row are held out together, or each would be judged by a model that has seen it.
+
+    Among a few distinct rows, though, new rows are such copies too.
+    """
+    first: dict[bytes, int] = {}
+    originals = np.array([first.setdefault(row.tobytes(), at) for at, row in enumerate(values)])
+    distinct, rank = np.unique(originals, return_inverse=True)
+    if distinct.size < max(folds.count, len(values) / MOST_COPIES):
+        return folds.of(np.arange(len(values)))
+    return replace(folds, rows=distinct.size).of(rank)
 
 
 def _rank(normal: Normal, values: Floats, cut: Cut) -> int:

@@ -82,16 +82,20 @@ class Signal:
         return Estimate(self.count, self.interval, detail=detail, curve=Grid(curve))
 
 
-def count_signal(source: Source, *, seed: int, moments: Moments | None = None) -> Signal:
+def count_signal(
+    source: Source, *, seed: int, moments: Moments | None = None, drawn: Block | None = None
+) -> Signal:
     """Count the components that stand above the noise. Cells may be missing.
 
     The noise of every row and column is brought to one level, and each eigenvalue is then tested
     against the Tracy-Widom edge of a Marchenko-Pastur law with the mean and variance of the smaller
     ones. Noise levels, wild values and the count are refitted in turn on a sample. If that shows a
-    noise floor, one more pass over every row finds the components too weak for the sample. `moments`
-    are those of the source, where they are at hand.
+    noise floor, one more pass over every row finds the components too weak for the sample. The
+    source's `moments`, and rows already `drawn` from it at random, save passes where they are at hand.
     """
-    sample = source.sample(_sample_size(source.rows, source.width), seed)
+    size = _sample_size(source.rows, source.width)
+    enough = drawn is not None and drawn.rows >= size
+    sample = (Source.of(drawn.values, drawn.weights) if drawn and enough else source).sample(size, seed)
     (values, repeats), rng = _usable_rows(sample), np.random.default_rng(seed)
     look = FirstLook.at(values)
     start = _start(look, repeats)

@@ -10,7 +10,16 @@ from dimgauge.api.monitor import Monitor
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.records import Note
 from dimgauge.core.words import SCALED, counted, listed, percent
-from dimgauge.report.document import Answer, Answers, Document, Element, Figure, Listing, Section, Text
+from dimgauge.report.document import (
+    Answer,
+    Answers,
+    Document,
+    Figure,
+    Listing,
+    Section,
+    Text,
+    left_out,
+)
 from dimgauge.report.plotting import BLUE, literal
 
 if TYPE_CHECKING:
@@ -47,15 +56,13 @@ def worded_notes(notes: Sequence[Note]) -> Iterator[Text]:
 
 def _document(monitor: Monitor, most: int, figures: list[Figure]) -> Document:
     size = f"{counted(monitor.settings['rows'], 'row')}, {counted(len(monitor.columns), 'column')}"
-    left_out = [f"{column} ({reason})" for column, reason in monitor.left_out.items()]
-    facts: list[Element] = [Text(f"Left out: {listed(left_out, 6)}")] if left_out else []
     return Document(
         "Monitor",
         f"learned from {size}, {SCALED[monitor.settings['scale']]}",
         [
             Section("", [_answers(monitor)]),
             Section("", [*figures, _faults(monitor, most)]),
-            Section("", [*facts, *worded_notes(monitor.notes)]),
+            Section("", [*left_out(monitor.left_out), *worded_notes(monitor.notes)]),
         ],
     )
 

@@ -1,6 +1,7 @@
 """What every solver returns, and the dense eigendecomposition that they share."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +9,9 @@ import numpy as np
 
 from dimgauge.core.arrays import Array, Floats, namespace, to_numpy
 from dimgauge.core.spectrum import Spectrum
-from dimgauge.core.threads import THREADED_WIDTH
+from dimgauge.core.threads import THREADED_SIDE, THREADED_WIDTH, one_blas_thread
+
+SERIAL_SIDE = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +34,11 @@ def eigenpairs(
     if rough and isinstance(matrix, np.ndarray) and len(matrix) > THREADED_WIDTH:
         return _rough_eigenpairs(matrix, vectors)
     linalg = namespace(matrix).linalg
+    # BLAS's threads gain nothing on these, and once woken they spin for 0.1 s on cores that others need.
+    alone = one_blas_thread if THREADED_SIDE < matrix.shape[0] <= SERIAL_SIDE else nullcontext
     solve = cache(lambda: linalg.eigh(matrix))
-    values = to_numpy(solve()[0] if vectors else linalg.eigvalsh(matrix))[::-1]
+    with alone():
+        values = to_numpy(solve()[0] if vectors else linalg.eigvalsh(matrix))[::-1]
     return np.maximum(values, 0), lambda count: to_numpy(solve()[1][:, len(values) - count :]).T[::-1]
 
 

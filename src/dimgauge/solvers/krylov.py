@@ -1,5 +1,7 @@
 """Many rows and many columns: only the leading eigenpairs, from products with the data."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,8 +10,9 @@ import numpy as np
 from dimgauge.core.arrays import Floats
 from dimgauge.core.progress import advance
 from dimgauge.core.spectrum import SLACK, Cut, Spectrum, least_within
+from dimgauge.core.threads import one_blas_thread
 from dimgauge.solvers.costs import EIGH, Costs
-from dimgauge.solvers.decomposition import Decomposition
+from dimgauge.solvers.decomposition import SERIAL_SIDE, Decomposition
 from dimgauge.solvers.lanczos import Lanczos, Ritz
 from dimgauge.solvers.products import ScaledTable
 
@@ -45,7 +48,11 @@ def solve_krylov(table: ScaledTable, goal: Goal, costs: Costs, seed: int) -> Dec
     block, spent = costs.block(goal.cut.components), 0.0
     while True:
         lanczos = Lanczos(times, side, block, seed)
-        ritz, wanted, spent = _converge(lanczos, goal, table.total, costs, spent)
+        with ExitStack() as held:
+            # Sparse products run on Python's threads, whose cores BLAS's would take by spinning.
+            if table.source.sparse:
+                held.enter_context(one_blas_thread())
+            ritz, wanted, spent = _converge(lanczos, goal, table.total, costs, spent, held.close)
         count = _trusted(ritz, block)
         if count >= wanted:
             break
@@ -62,7 +69,7 @@ def solve_krylov(table: ScaledTable, goal: Goal, costs: Costs, seed: int) -> Dec
 
 
 def _converge(
-    lanczos: Lanczos, goal: Goal, total: float, costs: Costs, spent: float
+    lanczos: Lanczos, goal: Goal, total: float, costs: Costs, spent: float, release_blas: Callable[[], None]
 ) -> tuple[Ritz, int, float]:
     """Step until the wanted values have converged. Gives them, their number, and the operations spent."""
     block, checked, restarted = lanczos.block, spent, False
@@ -70,6 +77,8 @@ def _converge(
     largest = min(lanczos.side - 2 * block, costs.basis_size(goal.most, block))
     capacity = min(costs.basis_size(needed, block), largest)
     while needed <= goal.most and lanczos.size < largest and spent < goal.flops:
+        if lanczos.size > SERIAL_SIDE:
+            release_blas()
         lanczos.step()
         spent += costs.pass_flops(block, lanczos.size)
         # Checking is an eigendecomposition, which must stay a small part of the work.
