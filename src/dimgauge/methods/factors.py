@@ -5,11 +5,11 @@ In units of each column's noise, the model's inverse covariance is K = I − B�
 mean −K_MM⁻¹ K_MO z_O and covariance K_MM⁻¹.
 """
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dimgauge.core.arrays import Floats, Indices, Mask
 from dimgauge.core.lazy import cached_property
@@ -183,9 +183,13 @@ class Factors:
 
         A row's rounded content seeds its draw, so neither its position nor the columns' units matter.
         """
+        rng, width = np.random.default_rng(seed), scaled.shape[1]
+        content = np.rint(scaled[rows] * np.pi).clip(-1e15, 1e15).astype(np.int64)
+        keys = content @ rng.integers(-(2**63), 2**63, width) >> 32
+        # A generator for each row would be slow, so a row's key picks two stretches of common draws.
+        first, second = sliding_window_view(rng.standard_normal((2, 0xFFFF + width)), width, axis=1)
         chance = np.zeros(scaled.shape)
-        for row, content in zip(rows, np.rint(scaled[rows] * np.pi) + 0.0, strict=True):
-            np.random.default_rng([seed, zlib.crc32(content.tobytes())]).standard_normal(out=chance[row])
+        chance[rows] = (first[keys & 0xFFFF] + second[keys >> 16]) * 0.5**0.5
         chance += (chance @ self.axes.T * (np.sqrt(self.variances) - 1)) @ self.axes
         return chance
 

@@ -12,6 +12,7 @@ from dimgauge.core.lazy import cached_property
 from dimgauge.core.projection import Projection
 from dimgauge.core.source import Source
 from dimgauge.core.sparse import in_dense_pieces
+from dimgauge.core.threads import in_threads
 from dimgauge.methods.neighbours import nearest
 
 Measure: TypeAlias = Literal["cosine", "dot", "euclidean"]
@@ -71,14 +72,16 @@ class Search:
         dtype = np.float64 if self.measure == "dot" else self.queries.dtype
         queries = reduce(self.queries).astype(dtype)
         found = [Found(*np.full((2, len(queries), NEIGHBOURS), np.inf))] * len(counts)
+
+        def add(rows: Floats, points: Floats, at: int) -> Found:
+            indices, ranks = _best(queries[:, : counts[at]], points[:, : counts[at]], self.measure)
+            return found[at].adding(ranks, partial(self._cost, rows, indices))
+
         for block in in_dense_pieces(self.corpus).blocks():
-            if not block.rows:
-                continue
-            rows = block.dense()
-            points = reduce(rows).astype(dtype, copy=False)
-            for at, count in enumerate(counts):
-                indices, ranks = _best(queries[:, :count], points[:, :count], self.measure)
-                found[at] = found[at].adding(ranks, partial(self._cost, rows, indices))
+            if block.rows:
+                rows = block.dense()
+                points = reduce(rows).astype(dtype, copy=False)
+                found = list(in_threads(partial(add, rows, points), range(len(counts))))
         return found
 
     def _cost(self, rows: Floats, indices: Indices, queries: Indices, places: Indices) -> Floats:
