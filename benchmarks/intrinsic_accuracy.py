@@ -11,10 +11,10 @@ import argparse
 import numpy as np
 
 from dimgauge.core.spectrum import Spectrum
-from dimgauge.methods import intrinsic as estimates
-from dimgauge.methods.autoencoder import autoencoder
-from dimgauge.methods.neighbour_graph import neighbour_graph
-from dimgauge.methods.patches import curved_surface
+from dimgauge.methods.nonlinear import intrinsic as estimates
+from dimgauge.methods.nonlinear.autoencoder import autoencoder
+from dimgauge.methods.nonlinear.graph import neighbour_graph
+from dimgauge.methods.nonlinear.patches import curved_surface
 
 
 def standard_manifolds(rows, seed):

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from harness import compare, table
 
-from dimgauge.api.dataset import SAMPLE_CELLS, SAMPLE_ROWS
+from dimgauge.api.data.dataset import SAMPLE_CELLS, SAMPLE_ROWS
 from dimgauge.core.source import Source
-from dimgauge.methods.outliers import find_outliers
+from dimgauge.methods.robust.outliers import find_outliers
 
 SHAPES = [
     (178, 13, np.float64),

@@ -11,9 +11,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import dimgauge as dg
-from dimgauge.api import study
+from dimgauge.api.estimates import study
 from dimgauge.core.folds import Folds
-from dimgauge.methods.downstream import Labelled, discriminant_scores, least_squares_scores
+from dimgauge.methods.resampling.downstream import Labelled, discriminant_scores, least_squares_scores
 
 
 def codes(analysis):
@@ -260,7 +260,7 @@ def test_refits_in_float32_give_the_answers_of_float64(size, monkeypatch):
     ) * size
     exact, solved, solve = dg.analyze(values), [], scipy.linalg.eigh
     monkeypatch.setattr(scipy.linalg, "eigh", lambda a, **how: solved.append(a.dtype) or solve(a, **how))
-    for module in ("api.study", "solvers.decomposition", "methods.parallel"):
+    for module in ("api.estimates.study", "solvers.decomposition", "methods.parallel"):
         monkeypatch.setattr(f"dimgauge.{module}.THREADED_WIDTH", 100)
     rough = dg.analyze(values, draws=100)
     assert len(solved) > 110 and set(solved) == {np.dtype(np.float32)}

@@ -4,7 +4,7 @@ from sklearn.datasets import make_s_curve
 from sklearn.neural_network import MLPRegressor
 
 import dimgauge as dg
-from dimgauge.methods.autoencoder import autoencoder
+from dimgauge.methods.nonlinear.autoencoder import autoencoder
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ import pytest
 
 import dimgauge as dg
 from dimgauge.api.collinearity import relations_of
-from dimgauge.api.dataset import Dataset, Plan
+from dimgauge.api.data.dataset import Dataset, Plan
+from dimgauge.api.data.prepare import open_rows
 from dimgauge.api.options import Options
-from dimgauge.api.prepare import open_rows
 from dimgauge.core.spectrum import Cut
 
 

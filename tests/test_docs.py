@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from dimgauge.api.estimates import RULES
+from dimgauge.api.estimates.catalogue import RULES
 from dimgauge.api.options import Request
 from dimgauge.cli import dimgauge
 

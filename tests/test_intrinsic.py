@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from intrinsic_accuracy import linear_tables, other_manifolds, spectrum_of, standard_manifolds
 
-from dimgauge.methods.intrinsic import (
+from dimgauge.methods.neighbours import nearest
+from dimgauge.methods.nonlinear.graph import neighbour_graph
+from dimgauge.methods.nonlinear.intrinsic import (
     READING_NEIGHBOURS,
     corrected_reading,
     dimension_by_scale,
@@ -13,9 +15,7 @@ from dimgauge.methods.intrinsic import (
     likelihood_reading,
     two_nn,
 )
-from dimgauge.methods.neighbour_graph import neighbour_graph
-from dimgauge.methods.neighbours import nearest
-from dimgauge.methods.patches import curved_surface
+from dimgauge.methods.nonlinear.patches import curved_surface
 
 
 @pytest.fixture

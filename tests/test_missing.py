@@ -10,12 +10,12 @@ from planted import cases
 from planting import with_spectrum
 
 import dimgauge as dg
-from dimgauge.api.gaps import close_gaps
+from dimgauge.api.data.gaps import close_gaps
+from dimgauge.api.data.prepare import open_rows
 from dimgauge.api.options import Options
-from dimgauge.api.prepare import open_rows
 from dimgauge.core import source
-from dimgauge.methods import filling, missing, survey
-from dimgauge.methods.factors import Factors
+from dimgauge.methods.missing import em, filling, survey
+from dimgauge.methods.missing.factors import Factors
 
 FILLS = ["ppca", "iterative", "mean"]
 
@@ -278,7 +278,7 @@ def test_doubtful_fits_say_so(monkeypatch):
     halves = table.copy()
     halves[:100, 1] = halves[100:, 5] = np.nan
     assert "1 and 5" in notes(dg.fit(halves))["never_together"]
-    monkeypatch.setattr(missing, "MOST_ROUNDS", 2)
+    monkeypatch.setattr(em, "MOST_ROUNDS", 2)
     assert "2 rounds" in notes(dg.fit(hide(table)))["not_converged"]
 
 
@@ -306,7 +306,7 @@ def test_a_long_table_is_sampled_and_complete_blocks_are_not_copied(monkeypatch)
 
 
 def test_a_column_that_the_sample_misses_keeps_its_own_values(monkeypatch):
-    monkeypatch.setattr("dimgauge.api.gaps.sample_size", lambda rows, width: 100)
+    monkeypatch.setattr("dimgauge.api.data.gaps.sample_size", lambda rows, width: 100)
     table = planted(5000, 5)
     table[3:, 4] = np.nan
     rows = closed(table)

@@ -17,8 +17,9 @@ from pyarrow import feather, parquet
 from reading import NAMES, VALUES, carried, lines, notes, read, saved, values_of
 
 from dimgauge.core.errors import InputError
-from dimgauge.io import columnar, spool
+from dimgauge.io import spool
 from dimgauge.io.read import read_like, read_table
+from dimgauge.io.readers import columnar
 from dimgauge.io.table import Reading
 
 FRAME = pd.DataFrame(VALUES, columns=NAMES)

@@ -16,9 +16,9 @@ from click.testing import CliRunner
 import dimgauge as dg
 from dimgauge.cli import dimgauge
 from dimgauge.core.source import Block, Source
-from dimgauge.io import write
 from dimgauge.io.read import read_table
 from dimgauge.io.table import Reading
+from dimgauge.io.writers import tables
 
 NOTES = ['a, "b"', "=1+1", " padded ", "NA", "две\nстроки", "1.50"]
 
@@ -64,8 +64,8 @@ def numbers(table, names):
 
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.csv.gz", "out.parquet"])
 def test_reduce_carries_the_other_columns_as_written(data, values, name, monkeypatch):
-    monkeypatch.setattr(write, "FRAME_CELLS", 14)
-    monkeypatch.setattr(write, "FRAME_ROWS", 1)
+    monkeypatch.setattr(tables, "FRAME_CELLS", 14)
+    monkeypatch.setattr(tables, "FRAME_ROWS", 1)
     said = run("reduce", data, "-o", name, "--target", "y", "--components", "2")
     table = pl.read_parquet(name).to_dict(as_series=False) if "parquet" in name else cells(name)
     assert list(table) == ["id", "note", "y", "PC1", "PC2"]

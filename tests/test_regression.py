@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import dimgauge as dg
 from dimgauge.cli import dimgauge
 from dimgauge.core.folds import Folds
-from dimgauge.methods import leave_one_out
+from dimgauge.methods.regression import leave_one_out
 from dimgauge.sklearn import PCR
 
 

@@ -7,13 +7,13 @@ from scipy.linalg import subspace_angles
 from sklearn import datasets
 
 import dimgauge as dg
+from dimgauge.api.data.prepare import open_rows
+from dimgauge.api.data.resist import resist
 from dimgauge.api.options import Options
-from dimgauge.api.prepare import open_rows
-from dimgauge.api.resist import resist
 from dimgauge.core.source import Block, Source
-from dimgauge.methods.outliers import find_outliers
-from dimgauge.methods.robust import fit_robustly
-from dimgauge.methods.wild_cells import pursue
+from dimgauge.methods.robust.cells import pursue
+from dimgauge.methods.robust.outliers import find_outliers
+from dimgauge.methods.robust.rows import fit_robustly
 
 METHODS = ["rows", "cells", "huber", "clip"]
 

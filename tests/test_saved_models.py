@@ -89,6 +89,20 @@ def test_a_model_of_format_1_still_scores_by_the_documented_formula(parts, wine,
     assert np.allclose(expected.var(axis=0, ddof=1), [4.706, 2.497, 1.446], rtol=0.05)
 
 
+def test_a_regression_of_format_1_still_predicts_as_least_squares_does(wine, wine_csv):
+    design = np.column_stack([np.ones(len(wine)), wine[:, 1:]])
+    fitted = design @ np.linalg.lstsq(design, wine[:, 0])[0]
+    assert np.allclose(dg.load(FIXTURE.with_name("wine-regression-format-1.npz")).predict(wine_csv), fitted)
+
+
+def test_a_monitor_of_format_1_still_finds_and_blames_a_fault(wine):
+    watch, faulty = dg.load(FIXTURE.with_name("wine-monitor-format-1.npz")), wine.copy()
+    faulty[:, 6] += 6 * wine[:, 6].std()
+    assert watch.check(wine).alarms.mean() < 0.03 and not watch.check(wine).drift
+    check = watch.check(faulty)
+    assert check.alarms.all() and set(check.blame) == {"flavanoids"} and check.drift.column == "flavanoids"
+
+
 def test_a_model_is_not_saved_over_its_data(wine_csv, tmp_path):
     copy = tmp_path / "wine.csv"
     copy.write_bytes(wine_csv.read_bytes())

@@ -10,8 +10,8 @@ import pytest
 
 import dimgauge as dg
 from dimgauge.core.source import Source
-from dimgauge.methods.signal import count_signal
-from dimgauge.methods.signal_cut import ONE_IN_20, Floors
+from dimgauge.methods.signal.count import count_signal
+from dimgauge.methods.signal.cut import ONE_IN_20, Floors
 
 
 def signal(values, weights=None):

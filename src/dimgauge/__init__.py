@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 from dimgauge.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from dimgauge.api.analysis import Analysis
-    from dimgauge.api.analyze import analyze
-    from dimgauge.api.autoencoder import linear_autoencoder
+    from dimgauge.api.analysis.analyze import analyze
+    from dimgauge.api.analysis.result import Analysis
     from dimgauge.api.collinearity import collinearity
     from dimgauge.api.compare import compare
-    from dimgauge.api.denoise import denoise
-    from dimgauge.api.estimate import estimate
-    from dimgauge.api.fit import fit
-    from dimgauge.api.load import load
-    from dimgauge.api.model import Model
-    from dimgauge.api.monitor import Monitor, monitor
-    from dimgauge.api.predictor import Predictor
-    from dimgauge.api.regress import regress
+    from dimgauge.api.estimates.estimate import estimate
+    from dimgauge.api.models.autoencoder import linear_autoencoder
+    from dimgauge.api.models.denoise import denoise
+    from dimgauge.api.models.fit import fit
+    from dimgauge.api.models.load import load
+    from dimgauge.api.models.model import Model
+    from dimgauge.api.monitoring.monitor import Monitor, monitor
+    from dimgauge.api.regression.predictor import Predictor
+    from dimgauge.api.regression.regress import regress
     from dimgauge.core.errors import InputError
     from dimgauge.core.records import Estimate, Grid, Note
     from dimgauge.core.spectrum import Spectrum
@@ -26,19 +26,19 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command imports only what it runs.
 _HOMES = {
     "collinearity": "api.collinearity",
-    "analyze": "api.analyze",
-    "Analysis": "api.analysis",
-    "estimate": "api.estimate",
+    "analyze": "api.analysis.analyze",
+    "Analysis": "api.analysis.result",
+    "estimate": "api.estimates.estimate",
     "compare": "api.compare",
-    "fit": "api.fit",
-    "linear_autoencoder": "api.autoencoder",
-    "denoise": "api.denoise",
-    "load": "api.load",
-    "Model": "api.model",
-    "monitor": "api.monitor",
-    "Monitor": "api.monitor",
-    "Predictor": "api.predictor",
-    "regress": "api.regress",
+    "fit": "api.models.fit",
+    "linear_autoencoder": "api.models.autoencoder",
+    "denoise": "api.models.denoise",
+    "load": "api.models.load",
+    "Model": "api.models.model",
+    "monitor": "api.monitoring.monitor",
+    "Monitor": "api.monitoring.monitor",
+    "Predictor": "api.regression.predictor",
+    "regress": "api.regression.regress",
     "InputError": "core.errors",
     "Estimate": "core.records",
     "Grid": "core.records",

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dimgauge.api.dataset import Dataset, Plan
+from dimgauge.api.data.dataset import Dataset, Plan
+from dimgauge.api.data.prepare import open_rows
 from dimgauge.api.options import Options
-from dimgauge.api.prepare import open_rows
 from dimgauge.api.result import Result
 from dimgauge.core.arrays import Column, Floats, Indices, to_numpy
 from dimgauge.core.errors import InputError
@@ -19,9 +19,9 @@ from dimgauge.core.moments import Moments
 from dimgauge.core.records import Note, plain
 from dimgauge.core.source import Block, Source
 from dimgauge.core.spectrum import Cut, Spectrum
-from dimgauge.methods.collinearity import TOLERANCES, Findings, find_relations, is_clear
-from dimgauge.methods.correlations import Correlations, Fit
-from dimgauge.methods.relation import Relation
+from dimgauge.methods.collinearity.correlations import Correlations, Fit
+from dimgauge.methods.collinearity.relation import Relation
+from dimgauge.methods.collinearity.search import TOLERANCES, Findings, find_relations, is_clear
 
 # A wide table is searched column by column, so these bound columns² × (rows + a fixed cost).
 QUICK_SEARCH, FULL_SEARCH = 3e6, 1e10

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from dimgauge.api.dataset import Plan
-from dimgauge.api.estimates import RULES, with_interval
+from dimgauge.api.data.dataset import Plan
+from dimgauge.api.data.prepare import open_rows, prepare
+from dimgauge.api.data.rows import Rows
+from dimgauge.api.estimates.catalogue import RULES, with_interval
+from dimgauge.api.estimates.study import Study, fold_count
 from dimgauge.api.options import Request
-from dimgauge.api.prepare import open_rows, prepare
 from dimgauge.api.result import Result
-from dimgauge.api.rows import Rows
-from dimgauge.api.study import Study, fold_count
 from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.moments import Moments

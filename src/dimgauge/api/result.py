@@ -4,7 +4,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from dimgauge.io.atomic import StrPath
+from dimgauge.io.writers.atomic import StrPath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

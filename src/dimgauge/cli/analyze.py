@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from dimgauge.api.analyze import analyze
+from dimgauge.api.analysis.analyze import analyze
 from dimgauge.api.options import Request
 from dimgauge.cli.flags import flags, result_flags
 from dimgauge.cli.output import Outputs, progress_bar

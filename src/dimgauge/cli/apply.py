@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from dimgauge.api.load import load
-from dimgauge.api.model import Model
+from dimgauge.api.models.load import load
+from dimgauge.api.models.model import Model
 from dimgauge.cli.flags import flags
 from dimgauge.cli.output import print_document, progress_bar
 from dimgauge.core.errors import InputError
 from dimgauge.io.read import read_like
 from dimgauge.io.table import Reading
-from dimgauge.io.write import OUTPUT_HELP, check_table_output, write_table
+from dimgauge.io.writers.tables import OUTPUT_HELP, check_table_output, write_table
 from dimgauge.report.model import applied
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from dimgauge.api.denoise import fit_denoiser
+from dimgauge.api.models.denoise import fit_denoiser
 from dimgauge.api.options import Options
 from dimgauge.cli.flags import flags
 from dimgauge.cli.output import print_document, print_json, progress_bar
-from dimgauge.io.write import OUTPUT_HELP, check_table_output, write_table
+from dimgauge.io.writers.tables import OUTPUT_HELP, check_table_output, write_table
 from dimgauge.report.model import denoised
 
 

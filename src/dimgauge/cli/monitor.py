@@ -6,15 +6,15 @@ from typing import Any
 
 import click
 
-from dimgauge.api.check import check_table
-from dimgauge.api.load import load
-from dimgauge.api.monitor import Monitor, Watching, monitor
+from dimgauge.api.models.load import load
+from dimgauge.api.monitoring.check import check_table
+from dimgauge.api.monitoring.monitor import Monitor, Watching, monitor
 from dimgauge.cli.flags import flags, result_flags
 from dimgauge.cli.output import Outputs, progress_bar
 from dimgauge.core.errors import InputError
-from dimgauge.io.atomic import check_output
 from dimgauge.io.table import Reading
-from dimgauge.io.write import beside_carried, check_table_output, write_frames
+from dimgauge.io.writers.atomic import check_output
+from dimgauge.io.writers.tables import beside_carried, check_table_output, write_frames
 
 
 @click.group("monitor")

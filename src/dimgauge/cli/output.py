@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from dimgauge.core.progress import listening
-from dimgauge.io.atomic import check_output
+from dimgauge.io.writers.atomic import check_output
 from dimgauge.report import terminal
 from dimgauge.report.document import Document
 

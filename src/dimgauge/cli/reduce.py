@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from dimgauge.api.fit import check_one_cut, fit_rows
-from dimgauge.api.new_rows import as_fitted
+from dimgauge.api.data.prepare import open_rows
+from dimgauge.api.models.fit import check_one_cut, fit_rows
+from dimgauge.api.models.new_rows import as_fitted
 from dimgauge.api.options import Request
-from dimgauge.api.prepare import open_rows
 from dimgauge.cli.flags import flags
 from dimgauge.cli.output import print_document, print_json, progress_bar
 from dimgauge.core.errors import InputError
-from dimgauge.io.atomic import check_output
-from dimgauge.io.write import OUTPUT_HELP, check_table_output, write_table
+from dimgauge.io.writers.atomic import check_output
+from dimgauge.io.writers.tables import OUTPUT_HELP, check_table_output, write_table
 from dimgauge.report.model import reduced
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from dimgauge.api.options import Options
-from dimgauge.api.regress import DEFAULT_FOLDS, regress
+from dimgauge.api.regression.regress import DEFAULT_FOLDS, regress
 from dimgauge.cli.flags import flags, result_flags
 from dimgauge.cli.output import Outputs, progress_bar
-from dimgauge.io.atomic import check_output
+from dimgauge.io.writers.atomic import check_output
 
 
 @click.command("regress")

@@ -69,11 +69,11 @@ def open_file(file: File, reading: Reading, spool: Spool) -> Opened:
             f"{file.name} is not a workbook or an .npz file, so it has no sheet {reading.sheet!r}"
         )
     if kind in ("matrix market", "sparse npz"):
-        from dimgauge.io.sparse import open_sparse_file
+        from dimgauge.io.readers.sparse import open_sparse_file
 
         return open_sparse_file(file, kind, reading)
     if kind in ("npy", "npz"):
-        from dimgauge.io import npy
+        from dimgauge.io.readers import npy
 
         return (npy.open_npy if kind == "npy" else npy.open_npz)(file, reading)
     if not reading.transpose:
@@ -89,14 +89,14 @@ def _open_table(file: File, kind: str, reading: Reading, spool: Spool) -> Opened
 
         return open_text(file, reading, spool)
     if kind == "json":
-        from dimgauge.io.jsonl import open_jsonl
+        from dimgauge.io.readers.jsonl import open_jsonl
 
         return open_jsonl(file, reading, spool)
     if kind == "workbook":
-        from dimgauge.io.workbook import open_workbook
+        from dimgauge.io.readers.workbook import open_workbook
 
         return open_workbook(file, reading, spool)
-    from dimgauge.io.columnar import open_arrow, open_arrow_stream, open_parquet
+    from dimgauge.io.readers.columnar import open_arrow, open_arrow_stream, open_parquet
 
     return {"parquet": open_parquet, "arrow": open_arrow}.get(kind, open_arrow_stream)(file, reading, spool)
 

@@ -14,10 +14,10 @@ from dimgauge.core.errors import InputError
 from dimgauge.core.progress import stage
 from dimgauge.core.source import Source
 from dimgauge.core.words import counted, listed
-from dimgauge.io.arrays import open_array
 from dimgauge.io.choose import choose, features
 from dimgauge.io.files import alone, files_of, names_files, paths_of
 from dimgauge.io.opened import Opened
+from dimgauge.io.readers.arrays import open_array
 from dimgauge.io.spool import Spool
 from dimgauge.io.table import Reading, Table
 
@@ -126,17 +126,17 @@ def _open(data: Any, paths: list[Path], reading: Reading) -> Opened:
     if names_files(data):
         return _open_files(alone(data), paths, reading)
     if is_dask(data):
-        from dimgauge.io.dask import open_dask
+        from dimgauge.io.distributed.dask import open_dask
 
         return open_dask(data, reading)
     if reading.scheduler is not None:
         raise InputError("scheduler is for files and Dask collections; leave it out for data in memory")
     if is_sparse(data):
-        from dimgauge.io.sparse import open_sparse
+        from dimgauge.io.readers.sparse import open_sparse
 
         return open_sparse(data, reading)
     if is_on_device(data):
-        from dimgauge.io.device import open_device
+        from dimgauge.io.readers.device import open_device
 
         return open_device(data, reading)
     if reading.transpose and isinstance(data, np.ndarray) and data.ndim == 2:
@@ -160,7 +160,7 @@ def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
         else f"{files[0].name} and {len(files) - 1:,} more"
     )
     if reading.scheduler is not None:
-        from dimgauge.io.remote import open_remote_files
+        from dimgauge.io.distributed.remote import open_remote_files
 
         return open_remote_files(name if len(files) > 1 else files[0].name, files, reading)
     for number, file in enumerate(files, 1):
@@ -169,7 +169,7 @@ def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
     if len(shards) == 1:
         return shards[0]
     if any(shard.native for shard in shards):
-        from dimgauge.io.sparse import stacked
+        from dimgauge.io.readers.sparse import stacked
 
         return stacked(shards, joined(shards, name))
     return joined(shards, name)
@@ -177,20 +177,20 @@ def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
 
 def _open_in_memory(data: Any, reading: Reading) -> Opened:
     if _is_pandas(data, "DataFrame", "Series"):
-        from dimgauge.io.pandas import open_pandas
+        from dimgauge.io.readers.pandas import open_pandas
 
         frame = data.to_frame() if data.ndim == 1 else data
         # Once it is turned, an index of labels names the columns.
         labelled = reading.transpose and frame.index.inferred_type == "string"
         return open_pandas(frame.reset_index(allow_duplicates=True) if labelled else frame, reading)
     if hasattr(data, "__arrow_c_stream__") or type(data).__module__.startswith("polars."):
-        from dimgauge.io.frames import open_frame
+        from dimgauge.io.readers.frames import open_frame
 
         return open_frame(data, reading)
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         data = {key: [row.get(key) for row in data] for key in {key: None for row in data for key in row}}
     if isinstance(data, Mapping) and data:
-        from dimgauge.io.frames import open_columns
+        from dimgauge.io.readers.frames import open_columns
 
         return open_columns("the table", list(map(str, data)), list(map(_column, data.values())), reading)
     return open_array(data, reading)

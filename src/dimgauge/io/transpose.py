@@ -10,9 +10,9 @@ from dimgauge.core.arrays import Column
 from dimgauge.core.errors import InputError
 from dimgauge.core.memory import require_memory
 from dimgauge.io import roles
-from dimgauge.io.arrays import open_rows
 from dimgauge.io.choose import source_of
 from dimgauge.io.opened import Opened, distinct_names
+from dimgauge.io.readers.arrays import open_rows
 from dimgauge.io.spelling import is_word
 from dimgauge.io.tally import Kind, Tally, review
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dimgauge.api.analysis import Analysis
+from dimgauge.api.analysis.result import Analysis
 from dimgauge.core.records import Note
 from dimgauge.core.words import SCALED, between, by_reason, column_name, counted, listed, number, percent
 from dimgauge.report import evidence

@@ -8,7 +8,7 @@ from click import unstyle
 
 from dimgauge.api.result import Result
 from dimgauge.core.errors import InputError
-from dimgauge.io.atomic import StrPath, replacing
+from dimgauge.io.writers.atomic import StrPath, replacing
 from dimgauge.report import plotting, terminal
 from dimgauge.report.document import Document
 

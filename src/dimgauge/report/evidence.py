@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dimgauge.api.analysis import Analysis
-from dimgauge.api.registry import QUESTIONS, RULES
+from dimgauge.api.analysis.result import Analysis
+from dimgauge.api.estimates.registry import QUESTIONS, RULES
 from dimgauge.core.words import between, counted, listed, number, percent
 from dimgauge.report import figures
 from dimgauge.report.document import Element, Figure, Listing, Text

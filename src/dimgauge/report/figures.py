@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dimgauge.api.analysis import Analysis
+from dimgauge.api.analysis.result import Analysis
 from dimgauge.core.arrays import Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.records import Grid

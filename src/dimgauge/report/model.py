@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dimgauge.api.model import Model
+from dimgauge.api.models.model import Model
 from dimgauge.core.arrays import Column
 from dimgauge.core.records import Note
 from dimgauge.core.words import SCALED, counted, listed, percent
 from dimgauge.report.document import Answer, Answers, Document, Element, Listing, Section, Text, left_out
 
 if TYPE_CHECKING:
-    from dimgauge.api.denoise import Denoiser
+    from dimgauge.api.models.denoise import Denoiser
     from dimgauge.io.table import Table
-    from dimgauge.io.write import Written
+    from dimgauge.io.writers.tables import Written
 
 MOST_LISTED = 10
 HEAVIEST = 3

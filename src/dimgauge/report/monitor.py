@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dimgauge.api.monitor import Monitor
+from dimgauge.api.monitoring.monitor import Monitor
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.records import Note
 from dimgauge.core.words import SCALED, counted, listed, percent

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dimgauge.api.check import Check
+from dimgauge.api.monitoring.check import Check
 from dimgauge.core.words import counted, listed, percent
 from dimgauge.report.document import Answer, Answers, Document, Element, Figure, Listing, Section
 from dimgauge.report.monitor import worded_notes

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dimgauge.api.predictor import Predictor
-from dimgauge.api.regress import Regression, Score
+from dimgauge.api.regression.predictor import Predictor
+from dimgauge.api.regression.regress import Regression, Score
 from dimgauge.core.words import SCALED, counted, percent
 from dimgauge.report.collinearity import size
 from dimgauge.report.document import (

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dimgauge.api.monitor import FEWEST_ROWS, monitor
+from dimgauge.api.monitoring.monitor import FEWEST_ROWS, monitor
 from dimgauge.core.arrays import Floats, Indices
 
 CELLS = {"dtype": (np.float64, np.float32), "accept_sparse": "csr", "ensure_all_finite": "allow-nan"}

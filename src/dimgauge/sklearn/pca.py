@@ -9,8 +9,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _check_sample_weight, check_array, validate_data
 
-from dimgauge.api.batches import Fitted, Wanted, add_batch, fit_at_once
-from dimgauge.api.model import Model
+from dimgauge.api.models.batches import Fitted, Wanted, add_batch, fit_at_once
+from dimgauge.api.models.model import Model
 from dimgauge.api.options import Request
 from dimgauge.core.arrays import Floats
 from dimgauge.core.errors import InputError

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dimgauge.api.options import Options
-from dimgauge.api.problem import FEWEST_ROWS, Problem
-from dimgauge.api.regress import DEFAULT_FOLDS, choose_pcr
+from dimgauge.api.regression.problem import FEWEST_ROWS, Problem
+from dimgauge.api.regression.regress import DEFAULT_FOLDS, choose_pcr
 from dimgauge.core.arrays import Floats
 
 CELLS = {"dtype": (np.float64, np.float32), "accept_sparse": "csr", "ensure_all_finite": "allow-nan"}

@@ -12,8 +12,8 @@ from dimgauge.core.threads import ahead
 from dimgauge.core.words import listed
 from dimgauge.io.batches import spooled
 from dimgauge.io.files import File
-from dimgauge.io.frames import by_position
 from dimgauge.io.opened import Opened, distinct_names
+from dimgauge.io.readers.frames import by_position
 from dimgauge.io.spelling import Decimal, decimal_of, is_number, is_plain
 from dimgauge.io.spool import Spool
 from dimgauge.io.table import Reading

@@ -1,0 +1,1 @@
+"""`analyze`, and the parts of its result."""

@@ -1,0 +1,167 @@
+"""`analyze`: the whole protocol in one call."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dimgauge.api.analysis import checks, findings
+from dimgauge.api.analysis.interpretation import Interpretation
+from dimgauge.api.analysis.methods_text import methods_paragraph
+from dimgauge.api.analysis.result import Analysis, kept_count
+from dimgauge.api.collinearity import relations_of
+from dimgauge.api.data.dataset import Plan
+from dimgauge.api.data.prepare import open_rows
+from dimgauge.api.estimates.catalogue import RULES, with_interval
+from dimgauge.api.estimates.study import Study, fold_count
+from dimgauge.api.estimates.task import sampled_target
+from dimgauge.api.options import Request, names_a_column
+from dimgauge.core.arrays import Floats, Indices
+from dimgauge.core.projection import fix_signs
+from dimgauge.core.records import Estimate, Grid
+from dimgauge.core.source import sample_positions
+from dimgauge.core.spectrum import Cut
+from dimgauge.core.threads import meanwhile
+from dimgauge.io.read import read_like
+from dimgauge.rules.shape import shape
+
+NARROW = 256
+PLOTTED_ROWS = 1500
+FEWEST_INTERPRETED = 10
+
+
+def analyze(data: Any, *, test: Any = None, autoencoder: bool = False, **options: Any) -> Analysis:
+    """Say how many dimensions the data has, by every definition, and how far to trust each answer.
+
+    Parameters
+    ----------
+    data
+        A path, a glob or a list of paths, an array or a frame, with a row for each object.
+    test
+        Separate rows from the intended use. The answer is checked on them, and never chosen by them.
+    autoencoder
+        Also train small networks for the `autoencoder` estimate, which takes seconds.
+    error, variance
+        The tolerated share of lost variance, or the share to keep. The default is `error=0.05`.
+    threshold
+        Count the eigenvalues of at least this size.
+    target, task, estimator, scorer
+        A column's name, or a value for each row, to predict; "classification" or "regression" if the
+        guess is wrong; and any scikit-learn estimator and scorer in place of the linear default.
+    preserve, recall
+        Keep "cosine", "dot" or "euclidean" neighbours, with this recall@10.
+    null, draws
+        The noise of parallel analysis: "normal", "permuted", "signs" or "resampled"; and how many draws.
+    scale
+        "auto", "center", "standard", "robust" or "raw".
+    columns, exclude, weights, missing, robust, split, seed
+        Which columns, row weights, and how to treat gaps, outliers and order: see docs/reference.md.
+    sheet, separator, decimal, encoding, header, transpose
+        Overrides of what reading a file would guess.
+
+    Examples
+    --------
+    >>> factor = np.random.default_rng(0).normal(size=(100, 1))
+    >>> noise = np.random.default_rng(1).normal(size=(100, 3))
+    >>> analyze(factor * [1, 2, -1] + 0.1 * noise).dimension(error=0.05)
+    1
+    """
+    request = Request.of(options)
+    rows = open_rows(data, request, request.target)
+    study = Study(rows, request, Plan(Cut(request.tolerance), fold_count(rows), whole=True, sample=True))
+    spectrum, table = study.spectrum, study.rows.table
+    choice = checks.scale_choice(study)
+    unselected = replace(request, columns=None, exclude=None)
+    tested = None if test is None else read_like(test, table.columns, table.origin, unselected)
+    estimates, outliers = _estimates_and_outliers(study, autoencoder)
+    count = kept_count(spectrum, estimates)
+    checked = checks.check_on(study, tested, count) if tested else None
+    growth = checks.growth(study)
+    signal = int(estimates["signal"].value or 0)
+    kept = min(max(count, signal, FEWEST_INTERPRETED), spectrum.eigenvalues.size)
+    axes = fix_signs(study.decomposition.axes(kept))
+    found = (
+        *findings.on_test(checked, request.tolerance, count),
+        *findings.on_outliers(study, outliers, count),
+        *findings.on_task(estimates["task"], count),
+        *findings.on_scaling(study, choice, count),
+        *study.cut_notes(count),
+        *findings.on_sample_size(growth, count),
+        *findings.on_curvature(study, estimates),
+        *findings.on_order(study, axes[: min(count, FEWEST_INTERPRETED)], count),
+    )
+    has_shape = spectrum.complete and spectrum.total_variance > 0
+    return Analysis(
+        name=table.name,
+        rows=study.rows.source.rows,
+        columns=study.used_columns,
+        left_out=study.left_out,
+        settings=_settings(study),
+        choice=choice,
+        spectrum=spectrum,
+        estimates=estimates,
+        shape=shape(spectrum, study.count, study.width) if has_shape else None,
+        growth=growth,
+        test=checked,
+        outliers=(study.rows.untreated or study.rows).in_table(outliers),
+        relations=relations_of(study),
+        interpretation=Interpretation(study.used_columns, axes, spectrum.eigenvalues[:kept], study.variance),
+        scores=_plotted_scores(study, axes[:3]),
+        reading_notes=(*table.notes, *study.rows.notes),
+        findings=found,
+        methods=methods_paragraph(study, estimates),
+        paths=(*table.paths, *(tested.paths if tested else ())),
+    )
+
+
+def _estimates_and_outliers(study: Study, autoencoder: bool) -> tuple[dict[str, Estimate], Indices]:
+    """On a narrow table no step fills the cores, so two lines of work run side by side."""
+    if study.small or study.rows.source.width > NARROW or autoencoder or study.request.estimator is not None:
+        return _all_estimates(study, autoencoder), checks.outlying_rows(study)
+    _ = study.sample  # Both lines use it.
+    with meanwhile(lambda: (study.graph, checks.outlying_rows(study))) as other:
+        return _all_estimates(study, autoencoder), other.result()[1]
+
+
+def _all_estimates(study: Study, autoencoder: bool) -> dict[str, Estimate]:
+    skipped = Estimate(
+        None,
+        reason="it is slow, so it runs only on request",
+        name="autoencoder",
+        question="nonlinear",
+    )
+    found = {
+        name: rule.apply(study) if autoencoder or name != skipped.name else skipped
+        for name, rule in RULES.items()
+    }
+    # Intervals come last, when the held-out trials have already made their refits.
+    return {name: with_interval(estimate, study) for name, estimate in found.items()}
+
+
+def _settings(study: Study) -> dict[str, Any]:
+    request = study.request
+    target = request.target if names_a_column(request.target) or request.target is None else "(an array)"
+    return {
+        **study.settings,
+        "error": request.tolerance,
+        "threshold": request.threshold,
+        "target": target,
+        "preserve": request.preserve,
+        "split": request.split,
+        "folds": study.measured.folds.count,
+        "sample_rows": study.sample.rows,
+    }
+
+
+def _plotted_scores(study: Study, axes: Floats) -> Grid:
+    chosen = sample_positions(study.sample.rows, PLOTTED_ROWS, study.options.seed)
+    scores = study.scaling.apply(study.sample.values[chosen]) @ axes.T
+    columns: dict[str, Any] = {"row": study.rows.in_table(study.sampled[chosen])}
+    columns |= {f"PC{number}": column for number, column in enumerate(scores.T, 1)}
+    if target := sampled_target(study, study.sampled):
+        values = target.values[chosen]
+        if target.classes is not None:
+            names = np.array([*map(str, target.classes), None], dtype=object)
+            values = names[np.nan_to_num(values, nan=-1).astype(np.intp)]
+        columns["target"] = values
+    return Grid(columns)

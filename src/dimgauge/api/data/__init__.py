@@ -1,0 +1,1 @@
+"""From an input to prepared, measured rows: where every call starts."""

@@ -1,0 +1,189 @@
+"""Prepared rows with their moments, scaling and decomposition: what every call starts from."""
+
+from dataclasses import dataclass, replace
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from dimgauge.api.data.prepare import prepare
+from dimgauge.api.data.rows import Rows
+from dimgauge.api.options import Options
+from dimgauge.core.arrays import Column, Indices, beside
+from dimgauge.core.folds import Folds
+from dimgauge.core.lazy import cached_property
+from dimgauge.core.moments import Moments, merge
+from dimgauge.core.progress import stage
+from dimgauge.core.projection import Projection, fix_signs
+from dimgauge.core.records import Note
+from dimgauge.core.scaling import Scale, Scaling, resolve_scale
+from dimgauge.core.source import Block, Source, join, sample_positions
+from dimgauge.core.sparse import used_shares
+from dimgauge.core.spectrum import Cut, Spectrum
+from dimgauge.solvers.choose import Solver, choose_solver, solve
+from dimgauge.solvers.covariance import TooRough
+from dimgauge.solvers.decomposition import Decomposition
+
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 4_000_000
+SHORT_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the caller will need, so that one pass can measure it.
+
+    `folds` is how many to keep moments for. `whole` asks for every eigenvalue where that is
+    practical, and not only those before `cut`. `vectors` says that axes will be used, and `sample`
+    that a sample of the rows will.
+    """
+
+    cut: Cut
+    folds: int = 1
+    whole: bool = False
+    vectors: bool = True
+    sample: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    solver: Solver
+    folds: Folds
+    by_fold: tuple[Moments, ...]
+    sample: list[Block]
+
+    def __add__(self, other: "Measured") -> "Measured":
+        by_fold = tuple(map(add, self.by_fold, other.by_fold))
+        return replace(self, by_fold=by_fold, sample=self.sample + other.sample)
+
+
+def measure(rows: Rows, options: Options, plan: Plan, rough: bool = True) -> Measured:
+    """One pass: the moments of each fold, with only their diagonals unless the solver uses more."""
+    source = rows.source
+    solver = choose_solver(source.rows, source.width, source.sparse, plan.cut, plan.whole)
+    folds = Folds(source.rows, min(plan.folds, source.rows), options.split, options.seed)
+    diagonal = solver != "covariance"
+    sampled = _sampled(source, options.seed) if plan.sample and not source.stored else None
+
+    def of_block(block: Block) -> Measured:
+        by_fold = folds.measure(block, diagonal=diagonal, rough=rough and not diagonal).moments
+        return Measured(solver, folds, by_fold, [] if sampled is None else [block.take(sampled)])
+
+    # A short product is over before Python's threads would pay, and BLAS has threads of its own.
+    short = folds.count == 1 and not source.sparse and source.rows * source.width <= SHORT_CELLS
+    with stage("Measuring"):
+        measured = of_block(source.stored) if short and source.stored else source.fold(of_block)
+    if rows.hidden is None:
+        return measured
+    hidden = beside(rows.hidden.diagonal() if diagonal else rows.hidden, measured.by_fold[0].scatter)
+    by_fold = tuple(replace(part, scatter=part.scatter + part.count * hidden) for part in measured.by_fold)
+    return replace(measured, by_fold=by_fold)
+
+
+def _sampled(source: Source, seed: int) -> Indices:
+    return sample_positions(source.rows, max(500, min(SAMPLE_ROWS, SAMPLE_CELLS // source.width)), seed)
+
+
+class Dataset:
+    """The rows are measured at once. Everything else is computed when it is first used, and only once."""
+
+    def __init__(self, rows: Rows, options: Options, plan: Plan) -> None:
+        self.options, self.plan = options, plan
+        self.rows, measured = prepare(rows, options, lambda rows: measure(rows, options, plan))
+        self._adopt(measured)
+
+    def _adopt(self, measured: Measured) -> None:
+        self.measured, self.moments = measured, merge(measured.by_fold)
+        kind, source = resolve_scale(self.options.scale, self.moments.variance), self.rows.source
+        if source.sparse and kind == "standard" and self.options.scale == "auto":
+            # A rare word's column has little variance, but not a unit of its own.
+            kind = resolve_scale(
+                "auto", self.moments.variance / np.maximum(used_shares(source), 1 / source.rows)
+            )
+        self.scaling = self.scaling_as(kind)
+
+    def again(self, rows: Rows, plan: Plan, **changes: Any) -> "Dataset":
+        """Another data set of already prepared rows, with some options changed."""
+        return Dataset(rows, replace(self.options, robust=None, **changes), plan)
+
+    def scaling_as(self, kind: Scale) -> Scaling:
+        return Scaling.fit(kind, self.moments, self.sample if kind == "robust" else None)
+
+    def decompose(self, scaling: Scaling, vectors: bool) -> Decomposition:
+        with stage("Finding the spectrum"):
+            try:
+                return solve(
+                    self.measured.solver,
+                    self.rows.source,
+                    self.moments,
+                    scaling,
+                    cut=self.plan.cut,
+                    seed=self.options.seed,
+                    vectors=vectors,
+                    hidden=self.rows.hidden,
+                )
+            except TooRough:
+                self._adopt(measure(self.rows, self.options, self.plan, rough=False))
+                return self.decompose(self.scaling_as(scaling.kind), vectors)
+
+    @cached_property
+    def decomposition(self) -> Decomposition:
+        return self.decompose(self.scaling, self.plan.vectors)
+
+    @property
+    def spectrum(self) -> Spectrum:
+        return self.decomposition.spectrum
+
+    def projection(self, count: int) -> Projection:
+        axes = fix_signs(self.decomposition.axes(count))
+        return Projection(self.scaling, self.scaling.widen(axes))
+
+    @cached_property
+    def sampled(self) -> Indices:
+        """The positions in `rows.source` of the seeded sample that methods on rows share."""
+        return _sampled(self.rows.source, self.options.seed)
+
+    @cached_property
+    def sample(self) -> Block:
+        pieces, self.measured = self.measured.sample, replace(self.measured, sample=[])
+        return join(pieces) if pieces else self.rows.source.take(self.sampled)
+
+    @property
+    def used_columns(self) -> tuple[Column, ...]:
+        columns = self.rows.table.columns
+        return tuple(columns[position] for position in self.scaling.varying.tolist())
+
+    @property
+    def left_out(self) -> dict[Column, str]:
+        columns = self.rows.table.columns
+        constant = np.flatnonzero(self.moments.variance == 0)
+        return {**self.rows.table.left_out, **{columns[position]: "constant" for position in constant}}
+
+    def cut_notes(self, count: int) -> list[Note]:
+        """What to know about keeping the first `count` components."""
+        notes, rows, width = [], self.rows.source.rows, self.scaling.varying.size
+        if tied := self.spectrum.tied_with(count):
+            message = (
+                f"The cut after {count} falls among equal eigenvalues ({tied[0]} to {tied[-1]}), so which of "
+                f"those directions are kept is arbitrary. Keeping {tied[0] - 1} or {tied[-1]} is unambiguous."
+            )
+            notes.append(Note("ties", message))
+        if (limit := self.scaling.directions(rows)) < width:
+            message = (
+                f"The rows limit the rank: {rows:,} rows can show at most {limit:,} of {width:,} dimensions, "
+                "so a small answer may only mean a small sample."
+            )
+            notes.append(Note("rows_limit_rank", message))
+        return notes
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What every result of this data set rests on."""
+        options = self.options
+        return {
+            "scale": self.scaling.kind,
+            "missing": options.missing,
+            "robust": options.robust,
+            "solver": self.decomposition.solver,
+            "seed": int(options.seed),
+        }

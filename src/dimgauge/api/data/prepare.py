@@ -1,0 +1,122 @@
+"""From the user's data to complete, weighted rows and their first summary."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dimgauge.api.data.rows import Rows
+from dimgauge.api.options import Options, Request, names_a_column
+from dimgauge.core.arrays import beside, is_sparse, namespace, to_numpy
+from dimgauge.core.errors import InputError, NotFinite
+from dimgauge.core.source import Block
+from dimgauge.core.sparse import unit_rows
+from dimgauge.io.read import read_table
+from dimgauge.io.table import Table
+
+Summary = TypeVar("Summary")
+
+
+def open_rows(data: Any, options: Options, target: Any = None) -> Rows:
+    """Read `data`, with its target and weights held apart. Nothing is measured yet."""
+    roles = {"target": target, "weights": options.weights}
+    table = read_table(data, options, {name: role for role, name in roles.items() if names_a_column(name)})
+    if options.scale == "raw" and (origin := table.origin) is not None:
+        source = table.source.map(
+            lambda block: replace(block, values=block.values + beside(origin, block.values))
+        )
+        table = replace(table, source=source, origin=None)
+    rows = Rows(table, table.source, None if target is None else _per_row(target, "target", table))
+    if isinstance(options, Request) and options.preserve == "cosine":
+        rows = with_unit_rows(rows)
+    if options.weights is not None:
+        rows = _weigh(rows, _per_row(options.weights, "weights", table))
+    return rows
+
+
+def prepare(rows: Rows, options: Options, measure: Callable[[Rows], Summary]) -> tuple[Rows, Summary]:
+    """Deal with missing cells and outliers as the options say, and `measure` what is left.
+
+    Measuring is itself the check for missing cells, so complete data is read only once.
+    """
+    try:
+        summary = measure(_enough(rows))
+    except NotFinite:
+        from dimgauge.api.data.gaps import close_gaps
+
+        rows = close_gaps(rows, options)
+        summary = measure(_enough(rows))
+    if options.robust:
+        from dimgauge.api.data.resist import resist
+
+        rows = replace(resist(rows, options), untreated=rows)
+        summary = measure(_enough(rows))
+    return rows, summary
+
+
+def _enough(rows: Rows) -> Rows:
+    if rows.source.rows < 2:
+        usable = "usable " if rows.dropped.size else ""
+        found = f"only one {usable}row" if rows.source.rows else f"no {usable}rows"
+        raise InputError(f"{rows.table.name} has {found}; variance needs at least two, one for each object")
+    return rows
+
+
+def _per_row(given: Any, role: str, table: Table) -> NDArray[Any]:
+    if names_a_column(given):
+        # The reader may know the column by position where the command line gave digits.
+        name = next(name for name in table.aside if table.left_out[name] == role)
+        return table.aside[name]
+    if hasattr(given, "__array_namespace__") or hasattr(given, "detach"):
+        given = to_numpy(given)
+    values = np.asarray(given)
+    if values.shape not in ((table.source.rows,), (table.source.rows, 1)):
+        raise InputError(
+            f"{role} must be a column's name or one value for each of the {table.source.rows:,} rows "
+            f"of {table.name}, but has shape {values.shape}"
+        )
+    return values.ravel()
+
+
+def _weigh(rows: Rows, given: NDArray[Any]) -> Rows:
+    """Scale the weights so that their sum is the row count that every divisor and rule should use."""
+    try:
+        weights = given.astype(np.float64, casting="unsafe" if given.dtype == object else "same_kind")
+    except (TypeError, ValueError):
+        raise InputError("weights must be numbers") from None
+    if (bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))).size:
+        raise InputError(
+            f"weights must be finite and not negative, but data row {bad[0] + 1} has {weights[bad[0]]}"
+        )
+    if not weights.any():
+        raise InputError("all weights are zero; at least two rows need a positive weight")
+    if (weights == np.round(weights)).all():
+        message = (
+            f"The weights are whole numbers, so they count as repeats: {weights.sum():,.0f} rows in all."
+        )
+    else:
+        weights = weights / weights.max()
+        weights *= weights.sum() / (weights @ weights)
+        message = f"The weights are relative, and leave an effective sample of {weights.sum():,.1f} rows."
+    unweighted = np.flatnonzero(weights == 0)
+    if unweighted.size:
+        message += f" Rows of weight zero were left out ({unweighted.size:,})."
+    return replace(rows, source=rows.source.weighted(weights)).without(unweighted).noting("weights", message)
+
+
+def with_unit_rows(rows: Rows) -> Rows:
+    """Cosine search ignores a row's length, so long rows should not steer the axes."""
+
+    def normalise(block: Block) -> Block:
+        if is_sparse(block.values):
+            return replace(block, values=unit_rows(block.values))
+        values, xp = block.values, namespace(block.values)
+        present = xp.where(xp.isfinite(values), values, xp.zeros_like(values[:1, :]))
+        length = xp.linalg.vector_norm(xp.astype(present, xp.float64), axis=1, keepdims=True)
+        return replace(
+            block, values=values / xp.astype(xp.where(length > 0, length, xp.ones_like(length)), values.dtype)
+        )
+
+    return replace(rows, source=rows.source.map(normalise))

@@ -1,0 +1,1 @@
+"""`estimate`, and the registry of rules that it shares with `analyze` and `fit`."""

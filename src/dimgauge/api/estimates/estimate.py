@@ -1,0 +1,53 @@
+"""`estimate`: one answer, and only the work that it needs."""
+
+from typing import Any
+
+from dimgauge.api.data.dataset import Plan
+from dimgauge.api.data.prepare import open_rows
+from dimgauge.api.estimates.catalogue import RULES, with_interval
+from dimgauge.api.estimates.registry import Rule
+from dimgauge.api.estimates.study import Study, fold_count
+from dimgauge.api.options import Request, suggest
+from dimgauge.core.errors import InputError
+from dimgauge.core.records import Estimate
+from dimgauge.core.spectrum import Cut
+
+
+def estimate(data: Any, name: str = "effective", *, interval: bool = False, **options: Any) -> Estimate:
+    """One estimate of the data's dimension.
+
+    Parameters
+    ----------
+    data
+        A path, an array or a frame, with a row for each object.
+    name
+        Any key of `Analysis.estimates`.
+    interval
+        Also resample `effective` or a spread measure for its interval, as `analyze` always does.
+    **options
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> corners = [[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]]
+    >>> estimate(corners, "participation_ratio").value
+    2.0
+    """
+    rule, request = find_rule(name), Request.of(options)
+    rows = open_rows(data, request, request.target)
+    cut = Cut(
+        request.tolerance,
+        1 if name == "stable_rank" else None,
+        request.threshold if name == "threshold" else None,
+    )
+    folds = fold_count(rows) if rule.resampled or interval else 1
+    whole = interval or name not in ("effective", "threshold", "stable_rank")
+    study = Study(rows, request, Plan(cut, folds, whole, vectors=False))
+    found = rule.apply(study)
+    return with_interval(found, study) if interval else found
+
+
+def find_rule(name: str) -> Rule:
+    if not isinstance(name, str) or name not in RULES:
+        raise InputError(f"there is no estimate {name!r}; {suggest(name, RULES)}")
+    return RULES[name]

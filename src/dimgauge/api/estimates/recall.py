@@ -1,0 +1,75 @@
+"""The `recall` estimate: how many components a nearest-neighbour search needs."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from dimgauge.api.data.dataset import Dataset
+from dimgauge.api.options import DEFAULT_RECALL, Request
+from dimgauge.core.arrays import Indices
+from dimgauge.core.errors import DoesNotApply
+from dimgauge.core.progress import stage
+from dimgauge.core.records import Estimate, Grid
+from dimgauge.methods.recall import NEIGHBOURS, Search, least_count
+
+FEWEST_ROWS = 2 * NEIGHBOURS
+QUERIES, FEWEST_QUERIES = 1000, 300
+# Past this many query-row pairs a pass is slow, so there are fewer queries and the count is found to 1%.
+MOST_PAIRS, ROUGH_PRECISION = 2e8, 0.01
+MOST_FITS = 10
+
+
+def recall_estimate(dataset: Dataset, request: Request) -> Estimate:
+    """The least m at which held-out queries still find `request.recall` of their 10 nearest rows.
+
+    Every search covers all the other rows: neighbours in a sample would be easier to keep apart.
+    """
+    rows, target = dataset.rows.source.rows, request.recall or DEFAULT_RECALL
+    if rows < FEWEST_ROWS or not dataset.spectrum.total_variance:
+        raise DoesNotApply(f"finding {NEIGHBOURS} neighbours needs at least {FEWEST_ROWS} rows that differ")
+    with stage("Searching for neighbours"):
+        searches = [_search(dataset, request, held) for held in _held_out(dataset)]
+        queries = sum(len(search.queries) for search in searches)
+        count, tried = least_count(searches, target, ROUGH_PRECISION * (rows * QUERIES > MOST_PAIRS))
+    means, assured = np.array([(recall.mean, recall.assured) for recall in tried.values()]).T
+    curve = Grid({"components": np.array(list(tried)), "recall": means, "assured": assured})
+    if count is None:
+        reason = f"the {max(tried):,} components that were computed reach a recall of only {means[-1]:.3f}"
+        return Estimate(None, reason=reason, curve=curve)
+    corpus = searches[0].corpus.rows
+    detail = (
+        f"recall@{NEIGHBOURS} is {tried[count].mean:.3f} "
+        f"for {queries:,} held-out queries among {corpus:,} rows"
+    )
+    if 2 * count > corpus:
+        # The rows limit the count, so those that were held out bring directions of their own.
+        detail += f" with {count:,} components, scaled up to all the rows; more rows would need more"
+        count = math.ceil(count * rows / corpus)
+    return Estimate(min(count, _available(dataset)), detail=detail, curve=curve)
+
+
+def _available(dataset: Dataset) -> int:
+    spectrum = dataset.spectrum
+    return spectrum.rank if spectrum.complete else spectrum.eigenvalues.size
+
+
+def _held_out(dataset: Dataset) -> list[Indices]:
+    """Sets of queries, each small enough to leave the corpus and the fit nearly whole."""
+    rows, options = dataset.rows.source.rows, dataset.options
+    wanted = int(np.clip(MOST_PAIRS / rows, FEWEST_QUERIES, QUERIES))
+    size = min(wanted, rows // MOST_FITS)
+    if options.split == "ordered":
+        return [np.arange(rows - size, rows)]
+    fits = min(-(-wanted // size), MOST_FITS)
+    positions = np.random.default_rng(options.seed).choice(rows, (fits, size), replace=False)
+    return list(np.sort(positions, axis=1))
+
+
+def _search(dataset: Dataset, request: Request, held: Indices) -> Search:
+    assert request.preserve is not None
+    rest = dataset.again(dataset.rows.without(held), replace(dataset.plan, folds=1, whole=True, vectors=True))
+    if not rest.spectrum.total_variance:
+        raise DoesNotApply("almost all the rows are the same")
+    queries = dataset.rows.source.take(held).values
+    return Search(queries, rest.rows.source, rest.projection(_available(rest)), request.preserve)

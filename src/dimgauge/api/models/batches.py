@@ -1,0 +1,197 @@
+"""PCA as scikit-learn counts it, from all the rows at once or from a batch at a time.
+
+There a table has min(rows, columns) components, even if some of them have no variance.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from dimgauge.api.data.dataset import Dataset, Plan
+from dimgauge.api.data.prepare import open_rows
+from dimgauge.api.models.fit import fit_rows
+from dimgauge.api.models.model import Model
+from dimgauge.api.options import Request
+from dimgauge.core.arrays import Floats
+from dimgauge.core.errors import InputError, NotFinite
+from dimgauge.core.lazy import cached_property
+from dimgauge.core.memory import require_memory
+from dimgauge.core.moments import Moments
+from dimgauge.core.projection import Projection, fix_signs
+from dimgauge.core.scaling import Scaling, resolve_scale
+from dimgauge.core.source import Block
+from dimgauge.core.spectrum import Cut, Spectrum
+from dimgauge.io.read import read_table
+from dimgauge.methods.likelihood import Normal
+from dimgauge.solvers.covariance import from_moments
+from dimgauge.solvers.decomposition import Decomposition, whole_spectrum
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """`components` is a count or a rule's name. If it is None, `request.variance` cuts, or all are kept."""
+
+    request: Request
+    components: int | str | None
+    whiten: bool
+
+    def count(self, spectrum: Spectrum, most: int) -> int:
+        if self.request.variance is not None:
+            return spectrum.dimension(self.request.tolerance)
+        return most if self.components is None else int(self.components)
+
+    def check(self, most: int) -> None:
+        if isinstance(self.components, int) and not 0 <= self.components <= most:
+            raise InputError(f"n_components={self.components} must be between 0 and {most} for this table")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Σw, Σw² and whether every weight was whole: enough to count the rows as `fit` would."""
+
+    total: float
+    squares: float
+    whole: bool = True
+
+    @staticmethod
+    def of(rows: int, weights: Floats | None) -> "Tally":
+        if weights is None:
+            return Tally(rows, rows)
+        return Tally(float(weights.sum()), float(weights @ weights), bool((weights == weights.round()).all()))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.total + other.total, self.squares + other.squares, self.whole and other.whole)
+
+    @property
+    def rows(self) -> float:
+        return self.total if self.whole else self.total / self.squares * self.total
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The rows so far. `moments` weigh `tally.total`, and are None where no more rows can be added.
+
+    `solve` gives the model. It runs only when that is first used, so batches cost no decomposition.
+    """
+
+    solve: Callable[[], Model] | Model
+    tally: Tally
+    moments: Moments | None
+
+    @cached_property
+    def model(self) -> Model:
+        return self.solve if isinstance(self.solve, Model) else self.solve()
+
+    @property
+    def variances(self) -> Floats:
+        return self.model.spectrum.eigenvalues[: self.model.n_components]
+
+    @property
+    def singular_values(self) -> Floats:
+        return np.asarray(np.sqrt(self.variances * self.model.projection.scaling.divisor(self.tally.rows)))
+
+    @property
+    def normal(self) -> Normal:
+        """Its noise is the mean of the eigenvalues that were not kept."""
+        spectrum, count = self.model.spectrum, self.model.n_components
+        others = min(round(self.tally.rows), len(self.model.columns)) - count
+        noise = spectrum.errors[count] * spectrum.total_variance / others if others > 0 else 0.0
+        return Normal(self.model.projection, self.variances, float(noise))
+
+
+def fit_at_once(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
+    """A column with no values is fitted as zeros, so that every column has its loadings."""
+    fitted = _fit(values, weights, wanted)
+    if len(fitted.model.columns) == values.shape[1]:
+        return fitted
+    used = np.isin(np.arange(values.shape[1]), fitted.model.columns)
+    return _fit(np.where(used, Block(0, values).dense(), 0), weights, wanted)
+
+
+def _fit(values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
+    request = wanted.request if weights is None else replace(wanted.request, weights=weights)
+    tally = Tally.of(values.shape[0], weights)
+    rows = open_rows(values, request)
+    if isinstance(wanted.components, str):
+        return Fitted(fit_rows(rows, request, wanted.components, wanted.whiten), tally, None)
+    most = min(round(tally.total) if tally.whole else values.shape[0], values.shape[1])
+    wanted.check(most)
+    count = most if wanted.components is None else wanted.components
+    # With most components wanted, some may lie past the rank, where no solver can be asked for them.
+    whole = request.variance is None and 2 * count > most
+    cut = Cut(request.tolerance) if request.variance else Cut(0.0) if whole else Cut(components=count)
+    dataset = Dataset(rows, request, Plan(cut))
+    projection, spectrum = _padded(
+        dataset.scaling, dataset.decomposition, wanted.count(dataset.spectrum, most)
+    )
+    model = replace(Model.of(dataset, projection, wanted.whiten), spectrum=spectrum)
+    if dataset.rows is not rows:
+        # Rows were filled, dropped or weighed down by a fit to them all, which later rows cannot join.
+        return Fitted(model, Tally(dataset.moments.count, dataset.moments.count), None)
+    return Fitted(
+        model, tally, _weighing(dataset.moments, tally.total) if dataset.moments.scatter.ndim == 2 else None
+    )
+
+
+def add_batch(before: Fitted | None, values: Any, weights: Floats | None, wanted: Wanted) -> Fitted:
+    """Exactly what `fit_at_once` would give for all the rows so far, without a rule or robust options."""
+    request, width = wanted.request, values.shape[1]
+    if before is not None and before.moments is None:
+        raise InputError(
+            "this fit kept no covariance to add rows to; give the first batch to partial_fit too"
+        )
+    wanted.check(width)
+    require_memory(5 * width**2, f"partial_fit on {width:,} columns", "use fit, which needs no covariance")
+    source, tally = read_table(values, request).source, Tally.of(values.shape[0], weights)
+    try:
+        moments = (source if weights is None else source.weighted(weights)).fold(Moments.of)
+    except NotFinite:
+        raise InputError(
+            "this batch has a NaN or an infinity, and partial_fit needs complete rows; "
+            "drop those rows, or use fit, which fills missing cells"
+        ) from None
+    if before is not None and before.moments is not None:
+        moments, tally = before.moments + moments, before.tally + tally
+    return Fitted(partial(_from_moments, moments, tally, wanted), tally, moments)
+
+
+def _from_moments(moments: Moments, tally: Tally, wanted: Wanted) -> Model:
+    if tally.rows <= 1:
+        raise InputError("variance needs at least two rows; call partial_fit with more")
+    moments, width = _weighing(moments, tally.rows), len(moments.mean)
+    scaling = Scaling.fit(resolve_scale(wanted.request.scale, moments.variance), moments)
+    found = from_moments(moments, scaling)
+    count = wanted.count(found.spectrum, min(round(tally.rows), width))
+    settings = {"rows": round(tally.rows), "scale": scaling.kind, "solver": found.solver}
+    return Model(
+        *_padded(scaling, found, count), tuple(range(width)), None, None, settings, {}, (), wanted.whiten
+    )
+
+
+def _weighing(moments: Moments, total: float) -> Moments:
+    """The same moments, with every weight multiplied so that their sum is `total`."""
+    if total == moments.count:
+        return moments
+    return replace(moments, count=total, scatter=moments.scatter * (total / moments.count))
+
+
+def _padded(scaling: Scaling, found: Decomposition, count: int) -> tuple[Projection, Spectrum]:
+    """`count` components. Those past the rank depend only on the span of the others, so refits agree."""
+    spectrum = found.spectrum
+    rank = min(count, int(np.count_nonzero(spectrum.eigenvalues)))
+    axes = found.axes(rank)
+    if spare := min(count, scaling.varying.size) - rank:
+        free = np.random.default_rng(0).standard_normal((spare, scaling.varying.size))
+        for _ in range(2):  # Projecting once leaves rounding errors along the axes.
+            free = np.linalg.qr((free - free @ axes.T @ axes).T)[0].T
+        axes = np.concatenate([axes, free])
+    axes = scaling.widen(fix_signs(axes))
+    if len(axes) < count:
+        constant = np.delete(np.arange(axes.shape[1]), scaling.varying)[: count - len(axes)]
+        axes = np.concatenate([axes, np.arange(axes.shape[1]) == constant[:, None]])
+    if spectrum.eigenvalues.size < count:
+        spectrum = whole_spectrum(spectrum.eigenvalues, count)
+    return Projection(scaling, axes), spectrum

@@ -1,0 +1,125 @@
+"""`fit`: data in, a model out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dimgauge.api.data.dataset import Dataset, Plan
+from dimgauge.api.data.prepare import open_rows
+from dimgauge.api.data.rows import Rows
+from dimgauge.api.models.model import Model
+from dimgauge.api.options import DEFAULT_RECALL, Request
+from dimgauge.core.errors import InputError
+from dimgauge.core.projection import Projection, fix_signs
+from dimgauge.core.records import Note
+from dimgauge.core.spectrum import Cut, Spectrum
+
+# Plain components are kept if they hold this much of every direction that `signal` counted.
+HELD = 0.98
+
+
+def fit(data: Any, *, components: int | str | None = None, whiten: bool = False, **options: Any) -> Model:
+    """Fit PCA, with as many components as a tolerance, a count or a rule asks for.
+
+    Parameters
+    ----------
+    data
+        A path, an array or a frame, with a row for each object.
+    components
+        A count, or the name of an estimate that gives one, such as "signal". Give at most one of
+        `components`, `error`, `variance`, `threshold` and `preserve`. The default is `error=0.05`.
+    whiten
+        Give the scores unit variance.
+    **options
+        As for `analyze`.
+
+    Examples
+    --------
+    >>> model = fit([[1, 2], [2, 4], [3, 6]], error=0.01)
+    >>> model.n_components, model.components.round(3)
+    (1, array([[0.447, 0.894]]))
+    """
+    request = Request.of(options)
+    check_one_cut(request, components)
+    return fit_rows(open_rows(data, request, request.target), request, components, whiten)
+
+
+def check_one_cut(request: Request, components: int | str | None) -> None:
+    given = [
+        name for name in ("error", "variance", "threshold", "preserve") if getattr(request, name) is not None
+    ]
+    # These rules take their tolerance or geometry from the options.
+    if components is not None and not (isinstance(components, str) or given == ["preserve"]):
+        given.append("components")
+    if len(given) > 1:
+        raise InputError(f"{' and '.join(given)} each choose the number of components; give only one")
+
+
+def fit_rows(
+    rows: Rows, request: Request, components: int | str | None = None, whiten: bool = False
+) -> Model:
+    """`fit`, for rows that are already open."""
+    if request.preserve and whiten:
+        raise InputError(f"whitening changes {request.preserve} neighbours; leave out whiten or preserve")
+    if request.preserve and components is None:
+        components = "recall"
+    if isinstance(components, str):
+        return _fit_by_rule(rows, request, components, whiten)
+    cut = Cut(request.tolerance, components, request.threshold)
+    dataset = Dataset(rows, request, Plan(cut))
+    chosen = {"threshold": cut.threshold} if cut.threshold else {"error": cut.error}
+    return _cut_model(dataset, cut.count(dataset.spectrum), whiten, chosen if components is None else {})
+
+
+def _cut_model(dataset: Dataset, count: int, whiten: bool, settings: dict[str, Any]) -> Model:
+    model = Model.of(dataset, dataset.projection(count), whiten, **settings)
+    return replace(model, notes=(*model.notes, *notes)) if (notes := dataset.cut_notes(count)) else model
+
+
+def _fit_by_rule(rows: Rows, request: Request, name: str, whiten: bool) -> Model:
+    from dimgauge.api.estimates.estimate import find_rule
+    from dimgauge.api.estimates.study import Study, fold_count
+
+    rule = find_rule(name)
+    study = Study(
+        rows, request, Plan(Cut(request.tolerance), fold_count(rows) if rule.resampled else 1, whole=True)
+    )
+    found = rule.apply(study)
+    if found.value is None:
+        raise InputError(f"{name} gives no count for {rows.table.name}: {found.reason}")
+    count = min(round(found.value), study.spectrum.eigenvalues.size)
+    settings: dict[str, Any] = {"rule": name}
+    if name == "recall":
+        settings |= {"preserve": request.preserve, "recall": request.recall or DEFAULT_RECALL}
+    model = _cut_model(study, count, whiten, settings)
+    if found.detail:
+        model = replace(model, notes=(*model.notes, Note(name, f"{name} gives {count}: {found.detail}.")))
+    if name == "signal" and count:
+        return _holding_signal(model, study.signal.patterns[:count], study.signal.center, study.signal.noise)
+    return model
+
+
+def _holding_signal(model: Model, patterns: np.ndarray, center: np.ndarray, noise: np.ndarray) -> Model:
+    """Wild rows and noisy columns can draw plain components away from the directions that were counted."""
+    scaling = model.projection.scaling
+    _, strength, axes = np.linalg.svd(patterns / scaling.scale, full_matrices=False)
+    held = np.linalg.svd(axes @ model.components.T, compute_uv=False) ** 2
+    if held.min() >= HELD:
+        return model
+    noise = (noise / scaling.scale) ** 2
+    variances = strength**2 + axes**2 @ noise
+    order = np.argsort(-variances, kind="stable")
+    message = (
+        f"Plain components would hold only {held.mean():.0%} of the counted directions, so the components, "
+        "centre and eigenvalues are those of the signal fit, "
+        "which evens out the noise and resists wild values."
+    )
+    center = scaling.center if scaling.kind == "raw" else center
+    return replace(
+        model,
+        projection=Projection(replace(scaling, center=center), fix_signs(axes[order])),
+        spectrum=Spectrum.from_eigenvalues(variances, float(strength @ strength + noise.sum())),
+        settings={**model.settings, "solver": "signal fit"},
+        notes=(*model.notes, Note("signal_fit", message)),
+    )

@@ -1,0 +1,1 @@
+"""`monitor`, and its checks of new rows."""

@@ -1,0 +1,1 @@
+"""`regress`, and the predictors that it fits."""

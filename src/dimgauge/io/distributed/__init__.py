@@ -1,0 +1,1 @@
+"""Input that Dask's workers read."""

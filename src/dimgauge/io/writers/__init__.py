@@ -1,0 +1,1 @@
+"""Tables and models as files, written whole or not at all."""

@@ -1,0 +1,1 @@
+"""Finding missing cells, and filling them by EM."""

@@ -1,0 +1,1 @@
+"""Normal operation, its limits, and drift from it."""

@@ -1,0 +1,1 @@
+"""Refits on folds, and the errors, intervals and scores that they give."""

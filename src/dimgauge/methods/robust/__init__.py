@@ -1,0 +1,1 @@
+"""Finding and resisting wild rows and cells."""

@@ -1,0 +1,1 @@
+"""The count of components above the noise."""

@@ -1,0 +1,62 @@
+"""Columns that repeat others. They share their noise with the originals, which would pass for signal."""
+
+import numpy as np
+
+from dimgauge.core.arrays import Floats, Indices
+from dimgauge.methods.signal.cut import CLIFF
+
+
+def distinct_columns(values: Floats) -> Indices:
+    """The columns that vary, less copies in any units or sign, found by two random projections."""
+    varying = np.flatnonzero(np.ptp(values, axis=0) > 0)
+    if len(varying) < 2:
+        return varying
+    centred = values - values.mean(axis=0)
+    probes = np.random.default_rng(0).standard_normal((2, len(values)))
+    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    prints = np.abs(probes @ centred)[:, varying] / lengths[varying]
+    order = np.argsort(prints[0], kind="stable")
+    new = np.abs(np.diff(prints[:, order])).max(axis=0) > 1e-6
+    # If every column is the same one, that is a single component with no noise.
+    return varying[np.sort(order[np.concatenate([[True], new])])] if new.any() else varying
+
+
+def derived_columns(eigenvalues: Floats, axes: Floats, rows: float) -> list[int]:
+    """One column for each relation, such as a total or a rounded copy, from the correlations' spectrum.
+
+    Relations are the eigenvalues under a cliff at the small end. If they are a quarter of the
+    spectrum and bind nearly every column, they are a low noise floor instead.
+    """
+    width, rising = len(eigenvalues), eigenvalues[::-1]
+    cliffs = np.flatnonzero((rising[1:] > CLIFF * rising[:-1])[: width // 2])
+    if width < 3 or width != axes.shape[1] or len(cliffs) == 0:
+        return []
+    size = int(cliffs[0]) + 1
+    relations = axes[-size:].copy()
+    by_chance = 1e-4 * size / width + 10 * rising[size - 1] / rising[size] / rows
+    if 4 * size >= width and np.mean((relations**2).sum(axis=0) > by_chance) >= 0.9:
+        return []
+    derived = []
+    for _ in range(size):
+        derived.append(int(np.argmax((relations**2).sum(axis=0))))
+        pivot = relations[:, derived[-1]] / np.linalg.norm(relations[:, derived[-1]])
+        relations -= np.outer(pivot, pivot @ relations)
+    return derived
+
+
+def spoiled_copies(values: Floats, correlations: Floats) -> list[int]:
+    """Columns that copy their closest neighbour in most rows, with gaps or wild cells in the others."""
+    columns = np.arange(len(correlations))
+    nearest = np.argmax(np.abs(correlations - np.eye(len(columns))), axis=1)
+    steps = np.diff(values[:: max(1, len(values) // 200)], axis=0)
+    third = len(steps) // 3
+    if third < 5:
+        return []
+    with np.errstate(all="ignore"):
+        slopes = np.sort(steps / steps[:, nearest], axis=0)
+        exact = (np.abs(slopes[third:] / slopes[:-third] - 1) < 1e-5).any(axis=0)
+    # Columns with few values agree often without being copies.
+    copies = (
+        exact & (np.mean(steps == 0, axis=0) < 0.1) & ((nearest < columns) | (nearest[nearest] != columns))
+    )
+    return [] if exact.all() else columns[copies].tolist()
