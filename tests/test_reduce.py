@@ -191,7 +191,7 @@ def test_an_interrupt_leaves_the_old_file_and_no_draft(values, folder, name):
     (folder / name).write_text("old")
     table = replace(read_table(values, Reading()), source=Source(60, 6, [0], read))
     with pytest.raises(KeyboardInterrupt):
-        write.write_table(name, write.Output.restored(table, table.source))
+        tables.write_table(name, tables.Output.restored(table, table.source))
     assert [(path.name, path.read_text()) for path in folder.iterdir()] == [(name, "old")]
 
 
