@@ -9,7 +9,18 @@ from dimgauge.core.arrays import Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.records import Grid
 from dimgauge.core.words import percent
-from dimgauge.report.plotting import BLUE, GREEN, INK, MUTED, ORANGE, PALETTE, count_axis, literal, marker
+from dimgauge.report.plotting import (
+    BLUE,
+    GREEN,
+    INK,
+    MUTED,
+    ORANGE,
+    PALETTE,
+    count_axis,
+    legend_above,
+    literal,
+    marker,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -80,7 +91,7 @@ def growth(analysis: Analysis, ax: "Axes") -> None:
     )
     count_axis(ax, "rows")
     ax.xaxis.set_major_formatter("{x:,.0f}")
-    ax.legend(loc="lower right", ncols=2)
+    legend_above(ax)
 
 
 def loadings(analysis: Analysis, ax: "Axes") -> None:
@@ -114,7 +125,7 @@ def profiles(analysis: Analysis, ax: "Axes") -> None:
     ticks = np.linspace(0, width - 1, 6).round().astype(int)
     ax.set_xticks(ticks, [literal(analysis.columns[index], 14) for index in ticks])
     ax.set(xlabel="column", ylabel="loading")
-    ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.97))
+    legend_above(ax)
 
 
 def scores(analysis: Analysis, ax: "Axes") -> None:
@@ -165,7 +176,7 @@ def neighbourhoods(analysis: Analysis, ax: "Axes") -> None:
     ax.set(xscale="log", xlabel="neighbours", ylabel="dimension", ylim=(0, 1.12 * ax.get_ylim()[1]))
     ax.set_xticks(curve["neighbours"], [f"{count:,.0f}" for count in curve["neighbours"]])
     ax.minorticks_off()
-    ax.legend(loc="lower right", ncols=2)
+    legend_above(ax)
 
 
 def autoencoder(analysis: Analysis, ax: "Axes") -> None:

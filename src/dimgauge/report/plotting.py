@@ -20,9 +20,19 @@ FULL_WIDTH, HALF_WIDTH = 8.6, 4.2
 
 
 def literal(text: object, most: int = 28) -> str:
-    """A user's text as matplotlib must be given it to draw it as typed, shortened if it is long."""
+    """A user's text as matplotlib must be given it to draw it as typed, shortened if it is long.
+
+    Names of a series differ at their ends, so it is the middle that goes.
+    """
     shown = inert(str(text))
-    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+    if len(shown) > most:
+        shown = f"{shown[: most // 2]}…{shown[-((most - 1) // 2) :]}"
+    return shown.replace("$", r"\$")
+
+
+def legend_above(ax: "Axes") -> None:
+    """For plots whose lines may run anywhere."""
+    ax.legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 0.97))
 
 
 def count_axis(ax: "Axes", label: str = "components") -> None:
