@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+# Without it scikit-learn skips its estimator checks on the Array API. SciPy reads it once, on import.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 
 @pytest.fixture(scope="session")
 def shared():

@@ -21,12 +21,19 @@ from dimgauge.core.source import Block, Source
 from dimgauge.core.spectrum import Cut, Spectrum
 from dimgauge.methods.collinearity.correlations import Correlations, Fit
 from dimgauge.methods.collinearity.relation import Relation
-from dimgauge.methods.collinearity.search import TOLERANCES, Findings, find_relations, is_clear
+from dimgauge.methods.collinearity.search import (
+    SHORT,
+    TOLERANCES,
+    Findings,
+    find_relations,
+    is_clear,
+    with_small_term,
+)
 
 # A wide table is searched column by column, so these bound columns² × (rows + a fixed cost).
 QUICK_SEARCH, FULL_SEARCH = 3e6, 1e10
 QUICK_WIDE_CELLS = 2e7
-LEVEL_ROWS = 2000
+LEVEL_ROWS, MOST_CHECKED = 2000, 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +120,10 @@ def collinearity(data: Any, *, target: Any = None, **options: Any) -> Collineari
     chosen = Options.of(options)
     chosen = replace(chosen, scale="standard") if chosen.scale == "auto" else chosen
     rows = open_rows(data, chosen, target)
+    count, width = rows.source.rows, rows.source.width
+    require_memory(
+        3 * width * (count if count <= width else 2 * width), "Finding relations", "use fewer columns"
+    )
     dataset = Dataset(rows, chosen, Plan(Cut(0.0), whole=True, vectors=False))
     if not dataset.scaling.varying.size:
         raise InputError(f"no column of {rows.table.name} varies, so there is nothing to relate")
@@ -173,13 +184,11 @@ def _search(
 ) -> tuple[Findings, tuple[Relation, ...]]:
     varying = dataset.scaling.varying
     if source.rows <= varying.size:
-        require_memory(3 * source.rows * source.width, "Finding relations", "use fewer columns")
         rows = source.take(np.arange(source.rows))
         moments = moments.select(varying)
         table = Correlations.of_rows(Block(0, rows.values[:, varying], rows.weights), moments, source)
     else:
         if moments.scatter.ndim == 1:
-            require_memory(6 * source.width**2, "Finding relations", "use fewer columns")
             moments = source.fold(Moments.of)
         moments = moments.select(varying)
         table = Correlations.of_moments(moments, source)
@@ -206,6 +215,11 @@ def _search(
         r_squared = 1.0 if exact else 1 - fit.residual
         return Relation(names[fit.column], tuple(names[fit.terms]), slopes, intercept + 0.0, r_squared, exact)
 
+    short = [at for at, fit in enumerate(findings.exact[:MOST_CHECKED]) if fit.terms.size <= SHORT]
+    for at in short if source.rows > 30 else ():
+        scaled = (first_rows()[:, varying] - mean) / deviation
+        findings.exact[at] = fit = with_small_term(findings.exact[at], scaled)
+        findings.vif[fit.terms] = np.inf
     exact, near = (in_units(fit, True) for fit in findings.exact), findings.near
     return findings, (*exact, *(in_units(fit, False) for fit in near))
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from dimgauge.api.data.prepare import open_rows
 from dimgauge.api.models.denoise import fit_denoiser
 from dimgauge.api.options import Options
 from dimgauge.cli.flags import flags
@@ -30,7 +31,8 @@ def command(data: tuple[str, ...], output: str, target: str | None, as_json: boo
     """
     check_table_output(output, data)
     with progress_bar():
-        denoiser = fit_denoiser(data, target, Options.of(options))
+        chosen = Options.of(options)
+        denoiser = fit_denoiser(open_rows(data, chosen, target), chosen)
         written = write_table(output, denoiser.output())
     if as_json:
         print_json({**denoiser.to_dict(), "output": written.to_dict()})

@@ -11,3 +11,20 @@ class NotFinite(InputError):
 
 class DoesNotApply(Exception):
     """A rule has no answer for this data. The message becomes the estimate's `reason`."""
+
+
+class OutOfRange(InputError):
+    """The variance of the column at this position cannot be held in float64."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__(position)
+        self.position = position
+
+    def __str__(self) -> str:
+        return self.naming(f"numeric column {self.position + 1}")
+
+    def naming(self, place: str) -> str:
+        return (
+            f"{place} varies by more than about 1e152 or less than 1e-152, so its variance cannot be held in "
+            "float64; multiply it by a power of ten, or leave the cell empty if such a value means no data"
+        )

@@ -7,8 +7,8 @@ from operator import add
 
 import numpy as np
 
-from dimgauge.core.arrays import Array, Floats, Indices, beside, is_sparse, namespace, to_numpy
-from dimgauge.core.errors import InputError, NotFinite
+from dimgauge.core.arrays import Array, Floats, Indices, Mask, beside, is_sparse, namespace, to_numpy
+from dimgauge.core.errors import InputError, NotFinite, OutOfRange
 from dimgauge.core.source import Block, spans
 from dimgauge.core.sparse import filled_columns, subtract
 
@@ -62,7 +62,7 @@ class Moments:
             if not _in_range(block, shift, _diagonal(product), rough):
                 if rough:
                     return Moments.of(block, diagonal=diagonal)
-                raise _out_of_range(block)
+                raise _out_of_range(block, _diagonal(product))
         offset = total / count
         product -= _square(total / count**0.5, diagonal)
         return Moments(count, beside(shift, values) + offset, product, rough)
@@ -87,6 +87,12 @@ class Moments:
         if not namespace(step).any(step != 0):
             return self.scatter
         return self.scatter + _square(step * self.count**0.5, self.scatter.ndim == 1)
+
+    def holding(self, columns: Mask, values: Floats) -> "Moments":
+        """The moments if these columns were constant at their entries of `values`."""
+        free = beside(1.0 - columns, self.mean)
+        mean = self.mean * free + beside(values * columns, self.mean)
+        return Moments(self.count, mean, self.scatter * _square(free, self.scatter.ndim == 1), self.rough)
 
     def select(self, columns: Indices) -> "Moments":
         """The moments of these columns, as NumPy arrays."""
@@ -185,12 +191,16 @@ def _in_range(block: Block, shift: Floats, squares: Floats, rough: bool) -> bool
     return bool(xp.all(xp.astype(columns, xp.float64) == beside(shift[tiny], block.values)))
 
 
-def _out_of_range(block: Block) -> InputError:
+def _out_of_range(block: Block, squares: Floats) -> InputError:
     cells = block.values.data if is_sparse(block.values) else block.values
     xp = namespace(cells)
     if not xp.all(xp.isfinite(cells)):
         return NotFinite("the data has missing or infinite cells")
-    return InputError(
-        "a column varies by more than about 1e152 or less than 1e-152, so its variance cannot be "
-        "held in float64; multiply it by a power of ten first"
+    return OutOfRange(
+        int(np.argmin((squares > 1e-305) & (squares < 1e307) | (squares == 0) & ~_varies(block)))
     )
+
+
+def _varies(block: Block) -> Mask:
+    values = block.dense()
+    return np.asarray((values != values[0]).any(axis=0))

@@ -12,6 +12,7 @@ from dimgauge.core.source import Block
 Scale: TypeAlias = Literal["center", "standard", "robust", "raw"]
 
 MAD_TO_DEVIATION = 1.482602218505602
+FEW_COLUMNS = 20
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,8 @@ def dominant_columns(variance: Floats) -> Indices:
     """The columns whose units would decide an unstandardised answer, largest first; often none.
 
     They either stand four times above the median deviation and hold 80% of the variance, or stand
-    ten times above all the others, which are at least a fifth of the columns.
+    ten times above all the others, which are at least a fifth of the columns. Among a few columns, it is
+    enough that the deviations span a factor of 30.
     """
     order = np.argsort(-variance, kind="stable")[: np.count_nonzero(variance)]
     if order.size < 2:
@@ -132,7 +134,10 @@ def dominant_columns(variance: Floats) -> Indices:
     if share[:loud].sum() >= 0.8 * share.sum():
         return order[:loud]
     above_gap = np.flatnonzero((share[:-1] > 10**2 * share[1:])[: int(0.8 * order.size)])
-    return order[: above_gap[0] + 1] if above_gap.size else order[:0]
+    if above_gap.size:
+        return order[: above_gap[0] + 1]
+    mixed = order.size <= FEW_COLUMNS and share[-1] < 30.0**-2
+    return order[: np.searchsorted(np.cumsum(share), 0.8 * share.sum()) + 1 if mixed else 0]
 
 
 def resolve_scale(scale: Scale | Literal["auto"], variance: Floats) -> Scale:

@@ -49,10 +49,11 @@ def pooled_noise(noise: Floats, patterns: Floats, rows: float) -> Floats:
     return np.asarray(np.exp(level + apart * real / (real + chance)))
 
 
-def level_floor(spectrum: Spectrum, rows: float, columns: int) -> int | None:
-    """The count after which the spectrum falls off a cliff to the floor that equal noise makes, if it does.
+def level_floor(spectrum: Spectrum, rows: float, columns: int, uneven: int) -> int | None:
+    """The count after which the spectrum is the level floor that equal noise makes, if there is one.
 
-    Equal noise shows where there are too few columns to tell each one's own level.
+    Equal noise shows where there are too few columns to tell each one's own level. The floor must lie
+    under a cliff, unless the `uneven` count, found with such levels, has used up most of the evidence.
     """
     values = spectrum.shares
     if not spectrum.complete or values.size < 2 or values[-1] < 1e-100:
@@ -65,6 +66,9 @@ def level_floor(spectrum: Spectrum, rows: float, columns: int) -> int | None:
     # John's test of sphericity: under equal noise, longer × spread has mean left + 1 and deviation 2.
     flat = longer * spread <= left + 1 + 10
     cliff = values[counts - 1] >= np.where(left > 1, 4, 20) * level * (1 + np.sqrt(left / longer)) ** 2
+    # Ledermann's degrees of freedom: the correlations left over to check the levels with.
+    spare = ((columns - uneven) ** 2 - columns - uneven) / 2
+    cliff |= spare <= np.where(left > 1, columns, 0)
     return int(counts[flat & cliff][0]) if (flat & cliff).any() else None
 
 

@@ -63,8 +63,8 @@ def _document(check: Check, most: int, charts: list[Section]) -> Document:
     subtitle = (
         f"{counted(len(check.alarms), 'row')} checked against {check.monitor.settings['rows']:,} normal ones"
     )
-    too_few = [note for note in check.monitor.notes if note.code == "too_few_rows"]
-    strongest, notes = list(_strongest(check, most)), list(worded_notes([*too_few, *check.notes]))
+    doubts = [note for note in check.monitor.notes if note.code in ("too_few_rows", "extreme_rows")]
+    strongest, notes = list(_strongest(check, most)), list(worded_notes([*doubts, *check.notes]))
     sections = [
         Section("", [Answers([_alarms(check), _drift(check)])]),
         *charts,

@@ -9,7 +9,7 @@ import numpy as np
 from dimgauge.api.data.prepare import prepare
 from dimgauge.api.data.rows import Rows
 from dimgauge.api.options import Options
-from dimgauge.core.arrays import Column, Indices, beside
+from dimgauge.core.arrays import EPS, Column, Indices, beside, to_numpy
 from dimgauge.core.folds import Folds
 from dimgauge.core.lazy import cached_property
 from dimgauge.core.moments import Moments, merge
@@ -93,7 +93,13 @@ class Dataset:
         self._adopt(measured)
 
     def _adopt(self, measured: Measured) -> None:
-        self.measured, self.moments = measured, merge(measured.by_fold)
+        moments = merge(measured.by_fold)
+        mean, deviation = to_numpy(moments.mean), np.sqrt(moments.variance)
+        # A total of shares is 1 but for its last digit, which standardising would turn into a dimension.
+        if (still := (deviation > 0) & (deviation <= 2 * EPS * np.abs(mean))).any():
+            moments = moments.holding(still, mean)
+            measured = replace(measured, by_fold=tuple(one.holding(still, mean) for one in measured.by_fold))
+        self.measured, self.moments = measured, moments
         kind, source = resolve_scale(self.options.scale, self.moments.variance), self.rows.source
         if source.sparse and kind == "standard" and self.options.scale == "auto":
             # A rare word's column has little variance, but not a unit of its own.

@@ -13,11 +13,12 @@ from dimgauge.core.progress import stage
 from dimgauge.core.scaling import resolve_scale
 from dimgauge.core.source import Block, join, sample_positions
 from dimgauge.core.sparse import in_dense_pieces
-from dimgauge.core.words import counted, listed, percent
+from dimgauge.core.words import column_name, counted, listed, percent
 from dimgauge.methods.missing.em import Fit, distinct, fit_factors, keeps_covariance, sample_size
 from dimgauge.methods.missing.factors import Factors
 from dimgauge.methods.missing.filling import Filler, fill_source
 from dimgauge.methods.missing.survey import Observed, Survey, never_together
+from dimgauge.methods.robust.bulk import gross_cells
 
 # A sparse table with gaps is worked on as a dense one, up to this many cells.
 DENSE_CELLS = 1 << 27
@@ -123,34 +124,41 @@ def _dense(rows: Rows, survey: Survey) -> Rows:
 
 def _fill(rows: Rows, survey: Survey, options: Options) -> Rows:
     source, sample = rows.source, join(survey.sample)
-    start = _columns(rows, survey, sample)
+    sampled = sample.rows
+    if options.missing != "mean":
+        # One code such as -999 would otherwise decide every value that is filled in its column.
+        sample = distinct(sample)
+        sample.values[gross_cells(sample.values)] = np.nan
+    start = _columns(rows, survey, sample, whole=sampled == source.rows)
     if options.missing == "mean":
         fit, filler = Fit(start), Filler(start)
         method = "with their columns' means, which can inflate the dimension"
     elif options.missing == "iterative":
         scaled = resolve_scale(options.scale, start.noise**2) in ("standard", "robust")
-        fit = fit_factors(distinct(sample), start, start.noise if scaled else np.ones(source.width))
+        fit = fit_factors(sample, start, start.noise if scaled else np.ones(source.width))
         filler, method = Filler(fit.factors), f"by regularised iterative PCA of rank {fit.factors.rank}"
     else:
-        fit = fit_factors(merged := distinct(sample), start)
-        filler = Filler(fit.factors, options.seed, keeps_covariance(merged, survey.weight))
+        fit = fit_factors(sample, start)
+        filler = Filler(fit.factors, options.seed, keeps_covariance(sample, survey.weight))
         method = f"by probabilistic PCA of rank {fit.factors.rank}"
-    if 0 < sample.rows < source.rows:
-        method += f", fitted on a sample of {sample.rows:,} rows"
+    if 0 < sampled < source.rows:
+        method += f", fitted on a sample of {sampled:,} rows"
 
     filled, hidden = fill_source(source, survey, filler)
     rows = replace(rows, source=filled, hidden=hidden, factors=fit.factors, unfilled=source)
     cells, incomplete = int(survey.by_column.sum()), sum(map(len, survey.incomplete))
     share = percent(cells / source.rows / source.width)
     message = f"Filled {counted(cells, 'missing cell')} ({share}) in {counted(incomplete, 'row')} {method}."
+    if gappy := [rows.table.columns[at] for at in np.flatnonzero(2 * survey.by_column > source.rows)]:
+        message += f" Most of {listed([*map(column_name, gappy)])} is missing; consider excluding that."
     return _with_doubts(rows.noting("missing", message), survey, sample, fit)
 
 
-def _columns(rows: Rows, survey: Survey, sample: Block) -> Factors:
+def _columns(rows: Rows, survey: Survey, sample: Block, whole: bool) -> Factors:
     """Each column's mean and deviation: from the sample, unless it says too little of a column with gaps."""
     observed = Observed.of(sample)
     thin = (np.count_nonzero(~np.isnan(sample.values), axis=0) < THIN) | (observed.scatter == 0)
-    if sample.rows < rows.source.rows and thin[survey.by_column > 0].any():
+    if not whole and thin[survey.by_column > 0].any():
         observed = rows.source.fold(Observed.of)
     if (vast := np.flatnonzero(~np.isfinite(observed.scatter))).size:
         raise InputError(

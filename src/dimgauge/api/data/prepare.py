@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dimgauge.api.data.rows import Rows
 from dimgauge.api.options import Options, Request, names_a_column
 from dimgauge.core.arrays import beside, is_sparse, namespace, to_numpy
-from dimgauge.core.errors import InputError, NotFinite
+from dimgauge.core.errors import InputError, NotFinite, OutOfRange
 from dimgauge.core.source import Block
 from dimgauge.core.sparse import unit_rows
 from dimgauge.io.read import read_table
@@ -43,6 +43,9 @@ def prepare(rows: Rows, options: Options, measure: Callable[[Rows], Summary]) ->
     """
     try:
         summary = measure(_enough(rows))
+    except OutOfRange as error:
+        columns = (*rows.table.columns, "the target")
+        raise InputError(error.naming(f"in {rows.table.name}, column {columns[error.position]!r}")) from None
     except NotFinite:
         from dimgauge.api.data.gaps import close_gaps
 

@@ -164,7 +164,7 @@ class Study(Dataset):
         with stage("Counting components above the noise"):
             if source is self.rows.source and self.moments.scatter.ndim == 2:
                 return count_signal(source, seed=self.options.seed, moments=self.moments, drawn=self.sample)
-            return count_signal(source, seed=self.options.seed)
+            return count_signal(source, seed=self.options.seed, filler=rows.factors)
 
     @cached_property
     def graph(self) -> "Graph":

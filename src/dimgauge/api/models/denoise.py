@@ -13,6 +13,7 @@ from dimgauge.api.models.new_rows import completed, gathered, put_back, streamed
 from dimgauge.api.options import Options
 from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.errors import InputError
+from dimgauge.core.memory import require_memory
 from dimgauge.core.progress import stage
 from dimgauge.core.projection import Projection
 from dimgauge.core.records import Note, plain
@@ -53,7 +54,11 @@ def denoise(data: Any, *, target: Any = None, **options: Any) -> Any:
         The reading and preparing options of `fit`. The noise sets the columns' scale, so of the values
         of `scale` only "raw" changes anything: it leaves out the centring.
     """
-    denoiser = fit_denoiser(data, target, Options.of(options))
+    chosen = Options.of(options)
+    rows = open_rows(data, chosen, target)
+    cells = 2 * rows.source.rows * rows.source.width
+    require_memory(cells, "A dense, denoised copy", "write it to a file with: dimgauge denoise DATA -o OUT")
+    denoiser = fit_denoiser(rows, chosen)
     for note in denoiser.notes:
         if note.code in ("flattened", "no_noise_floor"):
             warnings.warn(note.message, stacklevel=2)
@@ -116,8 +121,8 @@ class Denoiser:
         }
 
 
-def fit_denoiser(data: Any, target: Any, options: Options) -> Denoiser:
-    dataset = Dataset(_in_float64(open_rows(data, options, target)), options, Plan(Cut(), whole=True))
+def fit_denoiser(rows: Rows, options: Options) -> Denoiser:
+    dataset = Dataset(_in_float64(rows), options, Plan(Cut(), whole=True))
     rows = dataset.rows
     if len(dataset.used_columns) == 1:
         raise InputError(
@@ -125,7 +130,7 @@ def fit_denoiser(data: Any, target: Any, options: Options) -> Denoiser:
             "columns share, so give at least two"
         )
     with stage("Measuring the noise"):
-        signal = count_signal(rows.unfilled or rows.source, seed=options.seed)
+        signal = count_signal(rows.unfilled or rows.source, seed=options.seed, filler=rows.factors)
     dataset = _without_draws(dataset)
     scaling, decomposition, count = _separate(dataset, signal)
     spectrum, moments = decomposition.spectrum, dataset.moments
@@ -174,7 +179,7 @@ def _separate(dataset: Dataset, signal: Signal) -> tuple[Scaling, Decomposition,
     count = min(
         (signal.count if signal.clear else signal.interval[1]) + raw, whitened.spectrum.eigenvalues.size
     )
-    floor = level_floor(even.spectrum, rows, varying.size)
+    floor = level_floor(even.spectrum, rows, varying.size, count)
     if floor and misfit(even.spectrum, floor, rows, np.ones(varying.size)) < misfit(
         whitened.spectrum, count, rows, noise
     ):

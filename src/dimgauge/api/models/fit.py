@@ -1,7 +1,7 @@
 """`fit`: data in, a model out."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,11 @@ from dimgauge.api.options import DEFAULT_RECALL, Request
 from dimgauge.core.errors import InputError
 from dimgauge.core.projection import Projection, fix_signs
 from dimgauge.core.records import Note
+from dimgauge.core.scaling import Scaling, resolve_scale
 from dimgauge.core.spectrum import Cut, Spectrum
+
+if TYPE_CHECKING:
+    from dimgauge.methods.signal.count import Signal
 
 # Plain components are kept if they hold this much of every direction that `signal` counted.
 HELD = 0.98
@@ -96,30 +100,36 @@ def _fit_by_rule(rows: Rows, request: Request, name: str, whiten: bool) -> Model
     if found.detail:
         model = replace(model, notes=(*model.notes, Note(name, f"{name} gives {count}: {found.detail}.")))
     if name == "signal" and count:
-        return _holding_signal(model, study.signal.patterns[:count], study.signal.center, study.signal.noise)
+        return _holding_signal(model, study.signal, count, request)
     return model
 
 
-def _holding_signal(model: Model, patterns: np.ndarray, center: np.ndarray, noise: np.ndarray) -> Model:
+def _holding_signal(model: Model, signal: "Signal", count: int, request: Request) -> Model:
     """Wild rows and noisy columns can draw plain components away from the directions that were counted."""
-    scaling = model.projection.scaling
+    plain, patterns = model.projection.scaling, signal.patterns[:count]
+    # Wild values inflate a column's deviation too, so the scale is that of the signal fit.
+    deviation = np.hypot.reduce([*patterns, signal.noise])
+    kind = resolve_scale(request.scale, deviation**2)
+    scale = {"standard": np.where(deviation > 0, deviation, plain.scale), "robust": plain.scale}
+    center = plain.center if kind == "raw" else signal.center
+    scaling = Scaling(kind, center, scale.get(kind, np.ones(deviation.size)), plain.varying)
     _, strength, axes = np.linalg.svd(patterns / scaling.scale, full_matrices=False)
-    held = np.linalg.svd(axes @ model.components.T, compute_uv=False) ** 2
+    span = np.linalg.qr((model.components * (plain.scale / scaling.scale)).T)[0]
+    held = np.linalg.svd(axes @ span, compute_uv=False) ** 2
     if held.min() >= HELD:
         return model
-    noise = (noise / scaling.scale) ** 2
+    noise = (signal.noise / scaling.scale) ** 2
     variances = strength**2 + axes**2 @ noise
     order = np.argsort(-variances, kind="stable")
     message = (
         f"Plain components would hold only {held.mean():.0%} of the counted directions, so the components, "
-        "centre and eigenvalues are those of the signal fit, "
+        "scaling and eigenvalues are those of the signal fit, "
         "which evens out the noise and resists wild values."
     )
-    center = scaling.center if scaling.kind == "raw" else center
     return replace(
         model,
-        projection=Projection(replace(scaling, center=center), fix_signs(axes[order])),
+        projection=Projection(scaling, fix_signs(axes[order])),
         spectrum=Spectrum.from_eigenvalues(variances, float(strength @ strength + noise.sum())),
-        settings={**model.settings, "solver": "signal fit"},
+        settings={**model.settings, "scale": kind, "solver": "signal fit"},
         notes=(*model.notes, Note("signal_fit", message)),
     )

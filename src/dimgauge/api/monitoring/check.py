@@ -129,6 +129,8 @@ def check_table(monitor: "Monitor", table: Table) -> Check:
     nothing = _Scored([], np.zeros(1))
     with stage("Checking"):
         scored = table.source.fold(lambda block: sum(map(score, in_pieces(block)), nothing))
+    if not scored.sums[0].any() and table.source.rows > 1:
+        raise InputError(f"{table.name} has no values to check: every cell is missing")
     numbers = np.concatenate(scored.numbers, axis=1)
     (q, t2, cell, observed, expected), blamed = numbers[:5], numbers[5].astype(np.intp)
     origin = 0 if monitor.origin is None else monitor.origin[blamed]

@@ -231,8 +231,8 @@ def _cautions(learned: Learned, asked: Watching, rows: int, still: list[Column])
         yield Note(
             "too_few_rows",
             f"{rows:,} rows are too few for alpha={asked.alpha:g}, which needs at least "
-            f"{_rows_for(asked.alpha):,}. The limits are extrapolated, and false alarms may reach "
-            f"{1 / (rows + 1):.2%} or more. Give more rows or a larger alpha.",
+            f"{_rows_for(asked.alpha):,}. The limits are extrapolated: they may miss faults, or "
+            f"raise {1 / (rows + 1):.2%} false alarms or more. Give more rows or a larger alpha.",
         )
     if extreme > asked.alpha * rows:
         yield Note(

@@ -179,7 +179,9 @@ def regress(
         what = "the target is constant" if basis.squares.size else "no feature varies"
         raise InputError(f"in {rows.table.name} {what}, so there is nothing to compare")
 
-    candidates = Candidates.around(basis, problem.most_components, cuts, bool(lasso))
+    scatter = basis.count * (problem.moments.mean[-1] - basis.level) ** 2
+    scatter += (basis.count - 1) * problem.moments.variance[-1]
+    candidates = Candidates.around(basis, scatter, problem.most_components, cuts, bool(lasso))
     validation, notes = _validate(problem, candidates)
     errors = np.sqrt(validation.totals / validation.losses.count)
     models = _models(problem, candidates, validation.totals)

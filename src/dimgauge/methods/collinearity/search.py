@@ -51,6 +51,24 @@ def find_relations(table: Correlations, levels: Callable[[int], int], search_wid
     return Findings(exact, _reoriented(table, near, exact, levels), vif, crowded)
 
 
+def with_small_term(fit: Fit, rows: Floats) -> Fit:
+    """An exact fit with the term that correlations are too coarse to show, if the standardised `rows` do.
+
+    Such is a duration between two timestamps.
+    """
+    rows = rows - rows.mean(axis=0)
+    left = (
+        rows[:, fit.column] - rows[:, fit.terms] @ np.linalg.lstsq(rows[:, fit.terms], rows[:, fit.column])[0]
+    )
+    if len(rows) < 30 or left.std() < 1e-12:
+        return fit
+    likeness = np.abs(left @ rows) / np.maximum(np.linalg.norm(rows, axis=0) * np.linalg.norm(left), 1e-300)
+    if likeness.max() < 0.9:
+        return fit
+    terms = np.union1d(fit.terms, [likeness.argmax()])
+    return Fit(fit.column, terms, np.linalg.lstsq(rows[:, terms], rows[:, fit.column])[0], 0.0)
+
+
 def _copies(table: Correlations) -> list[Fit]:
     """Columns equal up to units have the same product with any vector, so sorting brings them together."""
     probe = np.random.default_rng(0).standard_normal(table.values.shape[1])

@@ -6,17 +6,19 @@ import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices
 from dimgauge.core.folds import Folds, Split
+from dimgauge.core.memory import require_memory
 from dimgauge.core.scaling import Scale
 from dimgauge.core.source import Source, sample_positions
 from dimgauge.core.spectrum import Cut
 from dimgauge.methods.monitor.drift import Baseline, features, memory_of
-from dimgauge.methods.monitor.limits import Limits, hold_out, set_limits
+from dimgauge.methods.monitor.limits import HeldOut, Limits, hold_out, set_limits
 from dimgauge.methods.monitor.normal import Normal, in_pieces
 from dimgauge.methods.robust.outliers import find_outliers
 
 FIT_CELLS = 4_000_000
 POWER = 0.9
 PROBE_ROWS = 300
+TAIL_ROWS, TAIL_SHARE = 8, 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ def learn(source: Source, alpha: float, kind: Scale, cut: Cut, split: Split, see
     """Fit on a sample, fold by fold. Rows outside it are held out already, so all rows set the limits."""
     size = int(np.clip(FIT_CELLS // source.width, 1000, 20_000))
     sampled = sample_positions(source.rows, size, seed)
+    require_memory(15 * sampled.size * source.width, "Learning normal operation", "use fewer columns")
     sample = source.take(sampled)
     values = np.asarray(sample.values, np.float64)
     folds = Folds(len(values), min(len(values), 10 if min(values.shape) <= 500 else 5), split, seed)
@@ -43,13 +46,17 @@ def learn(source: Source, alpha: float, kind: Scale, cut: Cut, split: Split, see
     trusted[find_outliers(source, sample, seed=seed)] = False
 
     # An extreme row that the robust fit missed has widened the model, so it is made again without it.
-    for _ in range(2):
+    tail = np.zeros(source.rows, bool)
+    for last in (False, True):
         held = hold_out(values, trusted[sampled], folds, kind, cut)
         statistics = _statistics(source, held.normal, sampled, held.statistics)
-        limits = set_limits(statistics, trusted, alpha)
-        if not trusted[np.intersect1d(limits.extreme, sampled)].any():
+        limits = set_limits(statistics, trusted, alpha, ordinary=tail)
+        extreme = np.flatnonzero(np.isin(sampled, limits.extreme))
+        tail[sampled[_long_tail(held, values, extreme)]] = True
+        if last or not (trusted[sampled[extreme]].any() or tail.any()):
             break
         trusted[limits.extreme] = False
+        trusted |= tail
 
     normal, ordinary = held.normal, ~np.isin(sampled, limits.extreme)
     # A sample has gaps in time, so memory is measured on the first rows.
@@ -65,6 +72,12 @@ def learn(source: Source, alpha: float, kind: Scale, cut: Cut, split: Split, see
     faults = normal.smallest_faults(probe, limits.values, POWER)
     memory = float(np.median(memory_of(series[:2000, : min(source.width, 200)])))
     return Learned(normal, limits, baseline, statistics, faults, len(values), memory)
+
+
+def _long_tail(held: HeldOut, values: Floats, extreme: Indices) -> Indices:
+    """Those of the `extreme` rows that are no accidents, since one column makes so many of them."""
+    blamed = held.normal.blame(held.normal.scaled(values[extreme]), held.misses[extreme])[0]
+    return extreme[np.bincount(blamed)[blamed] > max(TAIL_ROWS, TAIL_SHARE * len(values))]
 
 
 def _statistics(source: Source, normal: Normal, sampled: Indices, held_out: Floats) -> Floats:

@@ -117,12 +117,13 @@ class Limits:
     deciding: Indices
 
 
-def set_limits(statistics: Floats, trusted: Mask, alpha: float) -> Limits:
+def set_limits(statistics: Floats, trusted: Mask, alpha: float, ordinary: Mask) -> Limits:
     """Limits that a new row passes, in any of the statistics, with probability `alpha`.
 
     Each statistic is put on one scale of rarity by a power law through its own upper quantiles. Among
     n held-out rows, a new row outdoes the k-th rarest with probability k / (n + 1), whatever the
-    distribution. The law itself is relied on only past the rarest row, and to tell extreme rows.
+    distribution. The law itself is relied on only past the rarest row, and to tell extreme rows,
+    which the `ordinary` ones never are.
     """
     logs = np.log(statistics + ROUNDING[:, None])
     start, high = np.quantile(logs[:, trusted], TAIL, axis=1)
@@ -131,7 +132,7 @@ def set_limits(statistics: Floats, trusted: Mask, alpha: float) -> Limits:
 
     beyond = np.log(np.where(trusted, RARER, RARER_SUSPECT) * 0.1 / min(alpha, 0.01))
     # Few rows fit the law loosely, so it gets more room here and below.
-    extreme = rarity > np.quantile(rarity[trusted], 0.9) + beyond * (1 + 20 / rows)
+    extreme = ~ordinary & (rarity > np.quantile(rarity[trusted], 0.9) + beyond * (1 + 20 / rows))
     order = np.flatnonzero(~extreme)[np.argsort(-rarity[~extreme], kind="stable")]
     # These rows also chose the tolerances and the law, which flatters them by about a quarter of a place.
     allowed = max(alpha * (rows + 1) - 0.25, 0.75 * alpha * (rows + 1))

@@ -24,10 +24,15 @@ class Candidates:
     lasso: bool
 
     @staticmethod
-    def around(basis: Basis, most: int, cuts: Mapping[str, Cut], lasso: bool) -> "Candidates":
-        """With τ running from no effect on any component to almost removing them all."""
+    def around(basis: Basis, scatter: float, most: int, cuts: Mapping[str, Cut], lasso: bool) -> "Candidates":
+        """With τ running from no effect on any component to almost removing them all.
+
+        The less of the target's `scatter` is left unexplained, the smaller a τ shows in the error.
+        """
         low, high = basis.squares[-1], basis.squares[0]
-        return Candidates(most, np.geomspace(max(low * 1e-3, high * 1e-14), high * 1e3, TAUS), cuts, lasso)
+        unexplained = 1 - basis.squares @ basis.slopes**2 / scatter if basis.count > 2 * most else 1
+        low *= np.clip(0.01 * max(unexplained, 0) ** 0.5, 1e-10, 1e-3)
+        return Candidates(most, np.geomspace(max(low, high * 1e-14), high * 1e3, TAUS), cuts, lasso)
 
     @cached_property
     def methods(self) -> dict[str, slice]:

@@ -11,6 +11,7 @@ from dimgauge.core.source import Block
 BULK = 0.75
 NORMAL_BULK = 1.1503  # that share of a normal variable lies within this many deviations
 CHUNK_CELLS = 1 << 16
+GROSS, GROSS_GAP = 10.0, 4.0
 
 
 def center_and_spread(values: Floats) -> tuple[Floats, Floats]:
@@ -29,6 +30,24 @@ def center_and_spread(values: Floats) -> tuple[Floats, Floats]:
     ties = np.count_nonzero(deviations == 0, axis=1)
     quartile = np.minimum(ties + (BULK * (last - ties + 0.5)).astype(int), last)
     return center, np.nan_to_num(deviations[columns, quartile]) / NORMAL_BULK
+
+
+def gross_cells(values: Floats) -> Mask:
+    """The cells that lie far out in their column, past a gap that no long tail would leave.
+
+    >>> gross_cells(np.array([[1.0, 2, 3, 4, 5, 6, 7, -999]]).T).ravel().nonzero()
+    (array([7]),)
+    """
+    center, spread = center_and_spread(values[:: len(values) // 500 + 1])
+    gross = np.zeros(values.shape, bool)
+    with np.errstate(over="ignore"):
+        reach = np.maximum(np.fmax.reduce(values) - center, center - np.fmin.reduce(values))
+        for column in np.flatnonzero((reach > GROSS * spread) & (spread > 0)):
+            distances = np.abs(values[:, column] - center[column])
+            far = np.sort(distances[distances > GROSS * spread[column]])
+            before = np.append(np.max(distances, where=distances < far[0], initial=0), far[:-1])
+            gross[:, column] = distances >= far[far > GROSS_GAP * before].min(initial=np.inf)
+    return gross
 
 
 def stepped(centred: Floats) -> Mask:

@@ -100,7 +100,7 @@ def _fit(values: Floats, seed: int) -> _Fit:
     """Axes from the rows that are not far out, refitted without those that each fit exposes."""
     center, spread = center_and_spread(values)
     gain = reciprocal(spread)
-    scaled = ((values - center) * gain).astype(np.float32)
+    scaled = ((values - center) * gain).clip(-1e8, 1e8).astype(np.float32)
     lengths = np.sqrt(squares(scaled))
     kept = lengths <= fence(lengths, NEAR)
     # Where values come in steps, one step off the fit is ordinary. Elsewhere only rounding is.

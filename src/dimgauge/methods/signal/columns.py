@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from dimgauge.core.arrays import Floats, Indices
+from dimgauge.core.arrays import Floats, Indices, Mask
 from dimgauge.methods.signal.cut import CLIFF
+
+PARTNERS, JUDGING_ROWS, FEWEST_ROWS = 6, 400, 30
+TIGHT = 150.0
+"""A derived column is predicted this many times better than the others, in squared error."""
 
 
 def distinct_columns(values: Floats) -> Indices:
@@ -60,3 +64,36 @@ def spoiled_copies(values: Floats, correlations: Floats) -> list[int]:
         exact & (np.mean(steps == 0, axis=0) < 0.1) & ((nearest < columns) | (nearest[nearest] != columns))
     )
     return [] if exact.all() else columns[copies].tolist()
+
+
+def spoiled_relations(values: Floats, sound: Mask, eigenvalues: Floats, axes: Floats) -> list[int]:
+    """Derived columns whose cliff is hidden by gaps or wild cells, which break the relation in their rows.
+
+    Each column is regressed on its few closest partners, in the rows where all of those are `sound`.
+    """
+    width, step = len(eigenvalues), len(values) // JUDGING_ROWS + 1
+    if width < PARTNERS or len(values) < 3 * width or width > 500:
+        return []
+    precision = axes.T / (eigenvalues + 1e-6) @ axes
+    closeness = np.abs(precision) / np.sqrt(precision.diagonal())
+    np.fill_diagonal(closeness, np.inf)
+    # A row for each column: itself, then its partners.
+    groups = np.argsort(-closeness, axis=1)[:, : PARTNERS + 1]
+    cells, usable = values[::step].T[groups].mT, sound[::step].T[groups].all(axis=1)
+    target, design = cells[:, :, :1], np.dstack([np.ones(usable.shape), cells[:, :, 1:]])
+    kept, place = usable, (0.9 * (usable.sum(axis=1) - 1)).astype(np.intp)
+    for _ in range(3):
+        weighted = design.mT * kept[:, None, :]
+        slopes = np.linalg.solve(weighted @ design + 1e-9 * np.eye(design.shape[2]), weighted @ target)
+        misses = np.where(usable, (target - design @ slopes)[:, :, 0] ** 2, np.inf)
+        usual = np.sort(misses, axis=1)[np.arange(width), place]
+        kept = usable & (misses <= 4**2 * usual[:, None])
+    # A column that mostly rests at one value is predicted well by that value alone.
+    judged = (usable.sum(axis=1) >= FEWEST_ROWS) & (np.mean(values[::step] == 0, axis=0) <= 0.6)
+    typical = np.quantile(usual[judged], 0.75) if judged.any() else 0.0
+    derived: list[int] = []
+    for column in np.argsort(usual).tolist() if typical > 1e-3 else ():
+        # Its partners may be tight only through it, so they are judged again without it.
+        if judged[column] and TIGHT * usual[column] < typical and not np.isin(groups[column], derived).any():
+            derived.append(column)
+    return derived

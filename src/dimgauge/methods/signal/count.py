@@ -9,13 +9,20 @@ from dimgauge.core.moments import Moments, merge
 from dimgauge.core.records import Estimate, Grid
 from dimgauge.core.source import Block, Source
 from dimgauge.core.threads import THREADED_WIDTH
-from dimgauge.methods.signal.columns import derived_columns, distinct_columns, spoiled_copies
-from dimgauge.methods.signal.echoes import is_bent, without_echoes
+from dimgauge.methods.missing.factors import Factors
+from dimgauge.methods.signal.columns import (
+    derived_columns,
+    distinct_columns,
+    spoiled_copies,
+    spoiled_relations,
+)
+from dimgauge.methods.signal.echoes import echo_drop, is_coarse, without_echoes
 from dimgauge.methods.signal.levels import Cloud, Levels, equalise, fit_levels
 from dimgauge.methods.signal.rows import FirstLook, Fit, Trust, mend
 
 SAMPLE_CELLS, MOST_CELLS, CHUNK_CELLS = 1 << 19, 1 << 25, 1 << 17
 MOST_ROUNDS = 12
+HEAVIEST = 2.0
 LONG = 50
 """With this many rows for each column, reading them costs more than a few decompositions."""
 BLUR = 0.3
@@ -83,7 +90,12 @@ class Signal:
 
 
 def count_signal(
-    source: Source, *, seed: int, moments: Moments | None = None, drawn: Block | None = None
+    source: Source,
+    *,
+    seed: int,
+    moments: Moments | None = None,
+    drawn: Block | None = None,
+    filler: Factors | None = None,
 ) -> Signal:
     """Count the components that stand above the noise. Cells may be missing.
 
@@ -92,12 +104,13 @@ def count_signal(
     ones. Noise levels, wild values and the count are refitted in turn on a sample. If that shows a
     noise floor, one more pass over every row finds the components too weak for the sample. The
     source's `moments`, and rows already `drawn` from it at random, save passes where they are at hand.
+    A `filler` gives the first guess at missing cells.
     """
     size = _sample_size(source.rows, source.width)
     enough = drawn is not None and drawn.rows >= size
     sample = (Source.of(drawn.values, drawn.weights) if drawn and enough else source).sample(size, seed)
-    (values, repeats), rng = _usable_rows(sample), np.random.default_rng(seed)
-    look = FirstLook.at(values)
+    (values, repeats, source), rng = _usable_rows(sample, source), np.random.default_rng(seed)
+    look = FirstLook.at(values, filler)
     start = _start(look, repeats)
     if start is None:
         return _nothing(look, repeats, sample.rows)
@@ -220,16 +233,33 @@ def _sample_size(rows: int, width: int) -> int:
     return rows if rows <= 1.5 * size else size
 
 
-def _usable_rows(sample: Block) -> tuple[Floats, Floats]:
-    """The rows and their weights. In a wide table a repeated row would pass for a component."""
-    values, width = sample.values, sample.values.shape[1]
+def _usable_rows(sample: Block, source: Source) -> tuple[Floats, Floats, Source]:
+    """The sampled rows and their weights, and the source weighted likewise.
+
+    A repeated or heavy row is still one draw of noise, and would pass for a component. So it counts
+    for little more than others, except on coarse scales, where equal rows are separate draws.
+    """
+    values = sample.values
     repeats = np.ones(sample.rows) if sample.weights is None else sample.weights
     if not repeats.all():
         values, repeats = values[repeats > 0], repeats[repeats > 0]
-    if len(values) > width:
-        return values, repeats
-    firsts = sorted({row.tobytes(): index for index, row in enumerate(values)}.values())
-    return values[firsts], np.ones(len(firsts))
+    tall = len(values) > values.shape[1]
+    if tall and is_coarse(values).mean() > 0.5:
+        return values, repeats, source
+    seen: dict[bytes, int] = {}
+    originals = np.array([seen.setdefault(row.tobytes(), at) for at, row in enumerate(values)])
+    firsts = np.fromiter(seen.values(), np.intp)
+    if len(firsts) <= values.shape[1]:
+        return values[firsts], np.ones(len(firsts)), source
+    repeats = np.bincount(originals, repeats)[firsts]
+    repeats = np.minimum(repeats, most := HEAVIEST * repeats.mean())
+    share = repeats.sum() / (repeats @ repeats)
+
+    def lighten(block: Block) -> Block:
+        assert block.weights is not None
+        return replace(block, weights=share * np.minimum(block.weights, most))
+
+    return values[firsts], share * repeats, source if sample.weights is None else source.map(lighten)
 
 
 def _start(look: FirstLook, repeats: Floats) -> tuple[Fit, Levels] | None:
@@ -242,7 +272,10 @@ def _start(look: FirstLook, repeats: Floats) -> tuple[Fit, Levels] | None:
         axes = leading(len(eigenvalues))
         derived = derived_columns(eigenvalues, axes, cloud.rows)
         if not derived and not cloud.wide:
-            derived = spoiled_copies(_pick(look.values, columns), cloud.matrix / np.outer(spread, spread))
+            values, correlations = _pick(look.values, columns), cloud.matrix / np.outer(spread, spread)
+            derived = spoiled_copies(values, correlations)
+            if not derived and look.spoiled.any():
+                derived = spoiled_relations(values, ~look.spoiled[:, columns], eigenvalues, axes)
         if not derived:
             levels = fit_levels(cloud, spread * equalise(eigenvalues, axes), eigenvalues)
             return _refit(look.fit, columns, cloud, levels)
@@ -266,9 +299,9 @@ def _result(fit: Fit, levels: Levels, rows: int, look: FirstLook, values: Floats
     edge = float(floors.edges()[max(count - 1, 0)] / level) if len(floors.level) else 1.0
     eigenvalues = floors.eigenvalues / level
     counted: Indices = np.arange(count)
-    if count > 1 and is_bent(values):
+    if count > 1 and (drop := echo_drop(values)):
         tame = weights > 0
-        counted = without_echoes(eigenvalues[:count], mend(values[tame], fit).scores[:, :count])
+        counted = without_echoes(eigenvalues[:count], mend(values[tame], fit).scores[:, :count], drop)
     sizes = np.sqrt(floors.eigenvalues[counted])
     patterns, center, noise = np.zeros((len(counted), width)), np.zeros(width), np.zeros(width)
     patterns[:, fit.columns] = sizes[:, None] * fit.axes[counted] * fit.noise

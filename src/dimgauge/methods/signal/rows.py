@@ -6,6 +6,7 @@ import numpy as np
 
 from dimgauge.core.arrays import Floats, Indices, Mask
 from dimgauge.core.scaling import MAD_TO_DEVIATION
+from dimgauge.methods.missing.factors import Factors
 
 WILD_CELL = 5.0
 """In standard deviations of the noise."""
@@ -65,15 +66,17 @@ class FirstLook:
     """Rows whitened by medians alone, with far cells pulled in and far rows weighted down.
 
     Nothing is dropped yet, since what is far from the medians may be a cluster.
+    `spoiled` marks the cells that were missing or far.
     """
 
     fit: Fit
     values: Floats
     weights: Floats
     missing: Floats
+    spoiled: Mask
 
     @staticmethod
-    def at(values: Floats) -> "FirstLook":
+    def at(values: Floats, filler: Factors | None = None) -> "FirstLook":
         size, width = values.shape
         by_column = np.array(values.T, order="C")
         center, missing = _quantiles(by_column, 0.5), np.isnan(by_column).mean(axis=1)
@@ -92,13 +95,19 @@ class FirstLook:
         )
         whitened = fit.whiten(values)
         whitened[:, ~varies] = 0
-        loud = np.flatnonzero(~(np.abs(whitened) <= WILD_CELL).all(axis=1))
+        spoiled = ~(np.abs(whitened) <= WILD_CELL)
+        loud = np.flatnonzero(spoiled.any(axis=1))
         rows = np.where(np.abs(whitened[loud]) < FAR, whitened[loud], np.nan)
         reach = WILD_CELL * _row_scales(np.abs(rows[:, varies]))
         whitened[loud] = np.nan_to_num(np.clip(rows, -reach, reach))
+        if filler and missing.any():
+            # Medians in a block of gaps would make components, which then keep filling in themselves.
+            gaps, tamed = np.isnan(values) & varies, whitened * noise + center
+            guesses = fit.whiten(filler.fill(np.where(gaps, np.nan, tamed)))
+            whitened[gaps] = guesses[gaps].clip(-WILD_CELL, WILD_CELL)
         variance = np.einsum("ij,ij->i", whitened, whitened) / max(varies.sum(), 1)
         weights = 1 / np.maximum(1, variance / max(2 * _upper_quartile(variance), 1))
-        return FirstLook(fit, whitened, weights, missing)
+        return FirstLook(fit, whitened, weights, missing, spoiled)
 
     def regress(self, columns: Indices, scores: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
         """These columns' slopes on `scores`, intercepts and residual deviations, in original units."""
