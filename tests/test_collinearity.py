@@ -183,3 +183,10 @@ def test_it_prints_and_serialises():
 def test_constant_data_is_refused():
     with pytest.raises(dg.InputError, match="varies"):
         dg.collinearity(np.ones((5, 3)))
+
+
+def test_a_duration_between_two_timestamps_is_part_of_their_relation():
+    rng = np.random.default_rng(0)
+    start, latency = 1.7e12 + rng.integers(0, 3e10, 500), rng.integers(1, 2000, 500)
+    found = dg.collinearity(np.column_stack([start, latency, start + latency]))
+    assert list(map(str, found.relations)) == ["x[2] = x[0] + x[1]"] and np.isinf(found.vif).all()

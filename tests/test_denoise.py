@@ -79,3 +79,12 @@ def test_a_column_that_is_flattened_is_named_in_a_warning():
     values = rng.standard_normal((500, 1)) * [3, 3, 3, 3, 3, 0] + rng.standard_normal((500, 6))
     with pytest.warns(UserWarning, match="Little but the mean is left of 5"):
         dg.denoise(values)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(("columns", "rank"), [(3, 2), (6, 4), (10, 8)])
+def test_nearly_full_rank_is_not_made_noisier(columns, rank):
+    for rng in map(np.random.default_rng, range(10)):
+        truth = rng.standard_normal((400, rank)) @ rng.standard_normal((rank, columns))
+        noise = 0.3 * rng.standard_normal(truth.shape)
+        assert np.square(dg.denoise(truth + noise) - truth).sum() < np.square(noise).sum()

@@ -147,3 +147,12 @@ def test_the_command(tmp_path):
 def test_an_error_names_the_data_set():
     with pytest.raises(dg.InputError, match=r"^second: "):
         dg.compare({"first": embeddings(30), "second": embeddings(1)})
+
+
+def test_numbers_beside_a_list_column_are_no_part_of_the_vector():
+    vectors = np.random.default_rng(0).standard_normal((200, 20))
+    model = dg.fit(pl.DataFrame({"v": vectors, "year": np.arange(200) % 20 + 2000}), preserve="cosine")
+    assert model.left_out == {"year": "not in the vector"}
+    np.testing.assert_allclose(model.components, dg.fit(vectors, preserve="cosine").components, atol=1e-9)
+    mixed = np.column_stack([vectors, np.arange(200) % 20 + 2000])
+    assert "column 20 decides most" in dg.estimate(mixed, "recall", preserve="cosine").detail

@@ -237,3 +237,25 @@ def test_a_truncated_spectrum_answers_only_within_its_length():
     assert (spectrum.complete, spectrum.dimension(0.25)) == (False, 2)
     with pytest.raises(dg.InputError, match="more components"):
         spectrum.dimension(0.1)
+
+
+@pytest.mark.parametrize("scale", ["auto", "standard"])
+def test_a_total_of_shares_is_constant(scale):
+    parts = np.random.default_rng(0).uniform(1, 2, (100, 4))
+    total = (parts / parts.sum(axis=1, keepdims=True)).sum(axis=1)
+    model = dg.fit(np.column_stack([parts, total]), scale=scale)
+    assert np.ptp(total) > 0 and model.left_out == {4: "constant"}
+    assert model.spectrum.eigenvalues == pytest.approx(dg.fit(parts, scale=scale).spectrum.eigenvalues)
+
+
+def test_a_few_columns_in_very_different_units_are_standardised():
+    deviations = np.array([13, 0.5, 4.4, 14, 35, 30, 13, 1.3, 0.5, 11])
+    assert (
+        dg.fit(np.random.default_rng(0).standard_normal((400, 10)) * deviations).settings["scale"]
+        == "standard"
+    )
+
+
+def test_a_value_too_large_to_square_is_refused_with_its_column():
+    with pytest.raises(dg.InputError, match="column 'b' varies by more"):
+        dg.fit({"a": [1.0, 2, 4], "k": [1.0, 1, 1], "b": [1.0, 1.797e308, 3]})

@@ -357,3 +357,14 @@ def test_filling_needs_only_numpy():
         "sys.exit('scipy' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("code", [-999, 1e6, 9.97e36])
+def test_a_wild_row_has_no_say_in_the_cells_that_are_filled(wine, code):
+    gapped = np.where(np.random.default_rng(0).random(wine.shape) < 0.1, np.nan, wine)
+    spoiled = np.vstack([gapped, np.full(13, code)])
+    errors = [np.std((dg.fit(rows).impute(gapped) - wine) / wine.std(axis=0)) for rows in (gapped, spoiled)]
+    assert errors[1] < 1.2 * errors[0]
+    analysis = dg.analyze(spoiled)
+    assert analysis.outliers.tolist() == [178]
+    assert any("without it the dimension is 10," in note.message for note in analysis.notes)

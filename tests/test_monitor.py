@@ -226,3 +226,12 @@ def test_repeated_training_rows_do_not_tighten_the_limits():
     rows = rng.standard_normal((4300, 5)) @ axes + rng.standard_normal((4300, 60))
     watch = dg.monitor(np.repeat(rows[:300], 4, axis=0))
     assert watch.check(rows[300:]).alarms.mean() < 0.025
+
+
+def test_a_column_with_a_recurring_tail_is_part_of_normal_operation():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((6000, 1)) + rng.standard_normal((6000, 8))
+    rows[:, 0] += 60 * (rng.random(6000) < 0.06)
+    watch = dg.monitor(rows[:1000])
+    assert watch.check(rows[1000:]).alarms.mean() < 0.02
+    assert watch.check(rows[1000:] + 6 * 2**0.5 * np.eye(8)[3]).alarms.mean() > 0.9

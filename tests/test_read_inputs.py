@@ -359,3 +359,18 @@ def test_a_target_column_does_not_keep_the_whole_file_in_memory(tmp_path):
     tracemalloc.stop()
     assert table.aside["x0"].sum() == len(values)
     assert peak < values.nbytes / 4
+
+
+@pytest.mark.parametrize("write", [parquet.write_table, feather.write_feather])
+def test_a_saved_pandas_index_is_no_feature(write, tmp_path):
+    frame = FRAME.set_index(pd.Index(WHOLE[:, 0], name="station"))
+    write(pa.Table.from_pandas(frame), tmp_path / "frame.bin")
+    table = read(tmp_path / "frame.bin")
+    assert (list(table.columns), table.left_out) == (list(NAMES), {"station": "row names"})
+
+
+def test_amounts_with_misleading_names_stay_and_serial_numbers_go():
+    whole = np.random.default_rng(0).permutation(9000)[: len(FRAME)] + 1000
+    amounts = {"sales_to_date": whole, "ID (mm)": whole % 40, "day_volume": 1e9 + 1e5 * whole, "paid": whole}
+    serials = {"CUSTOMERID": 4_000_000 + whole, "account_number": 700_000 + whole}
+    assert read(FRAME.assign(**amounts, **serials)).left_out == dict.fromkeys(serials, "identifier")

@@ -307,3 +307,54 @@ def test_transposing(tmp_path):
     assert list(table.aside["kind"]) == list("ab" * 15)
     assert carried(table)["name"][29] == "sample 29"
     assert_array_equal(values_of(read(saved(tmp_path, rows), transpose=True)), VALUES)
+
+
+def _rows(prefix=""):
+    return [prefix + ",".join(map(repr, row)) for row in VALUES.tolist()]
+
+
+def _file(folder, rows, encoding="utf-8"):
+    (folder / "table.csv").write_text("\n".join(rows) + "\n", encoding=encoding)
+    return folder / "table.csv"
+
+
+def test_a_true_row_of_means_ends_the_data_whatever_follows_it(tmp_path):
+    body = [f"s{number},{row}" for number, row in enumerate(_rows())]
+    mean = ",".join(f"{value:.2f}" for value in VALUES.mean(axis=0))
+    foot = [f"Mean,{mean}", "Skewness,1,2,1,0", "Outlier count,0,1,0,0"]
+    assert_array_equal(values_of(read(_file(tmp_path, ["name,a,b,c,d", *body, *foot]))), VALUES)
+
+
+def test_a_second_table_with_other_columns_is_refused_but_a_repeated_header_is_not(tmp_path):
+    top = ["a,b,c,d", "mm,kg,s,N"]
+    assert read(_file(tmp_path, [*top, *_rows(), "A,B,C,D", top[1], *_rows()])).source.rows == 2 * len(VALUES)
+    with pytest.raises(InputError, match=f"line {len(VALUES) + 3} .* second table"):
+        read(_file(tmp_path, [*top, *_rows(), "b,a,d,c", *_rows()]))
+
+
+@pytest.mark.parametrize("names", ["9100234,9100871,9100112,9100555", "2001,2002,2003,2004"])
+def test_sample_numbers_and_years_are_a_header(names, tmp_path):
+    counts = np.random.default_rng(0).integers(100, 9000, (30, 4))
+    body = [f"g{number}," + ",".join(map(str, row)) for number, row in enumerate(counts)]
+    table = read(_file(tmp_path, [f"gene,{names}", *body]))
+    assert table.columns == tuple(names.split(","))
+    assert_array_equal(values_of(table), counts)
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [("año,b,c,d", "cp1252"), ("âge,été,c,d", "cp1252"), ("вес,b,c,d", "cp1251")]
+)
+def test_a_few_letters_tell_the_encoding(names, encoding, tmp_path):
+    assert read(_file(tmp_path, [names, *_rows()], encoding)).columns == tuple(names.split(","))
+
+
+def test_a_numeric_axis_names_the_columns_of_a_transposed_table(tmp_path):
+    body = [f"{900 + 2 * number},{row}" for number, row in enumerate(_rows())]
+    table = read(_file(tmp_path, ["wavelength,a,b,c,d", *body]), transpose=True)
+    assert table.columns[:2] == ("900", "902")
+    assert_array_equal(values_of(table), VALUES.T)
+
+
+def test_vectors_as_numpy_prints_them(tmp_path):
+    body = [f's{number},"[{row.replace(",", " ")}]"' for number, row in enumerate(_rows())]
+    assert_array_equal(values_of(read(_file(tmp_path, ["name,v", *body]))), VALUES)

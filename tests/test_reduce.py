@@ -216,3 +216,14 @@ def test_apply_writes_a_regression_s_predictions_and_points_a_monitor_elsewhere(
     assert "--inverse" in run("apply", "predictor.npz", data, "-o", "out.csv", "--inverse", code=2)
     dg.monitor(data, alpha=0.1).save("monitor.npz")
     assert "monitor check" in run("apply", "monitor.npz", data, "-o", "out.csv", code=2)
+
+
+def test_lists_of_text_are_carried_to_csv_as_json_and_not_into_the_input_folder(wine, tmp_path):
+    (tmp_path / "in").mkdir()
+    pl.DataFrame(wine).with_columns(tags=["a", 'b "c"']).write_parquet(tmp_path / "in" / "rows.parquet")
+    outside, inside = (
+        CliRunner().invoke(dimgauge, ["reduce", str(tmp_path / "in"), "-o", str(folder / "scores.csv")])
+        for folder in (tmp_path, tmp_path / "in")
+    )
+    assert (outside.exit_code, inside.exit_code) == (0, 2)
+    assert json.loads(pl.read_csv(tmp_path / "scores.csv")["tags"][0]) == ["a", 'b "c"']

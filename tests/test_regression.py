@@ -263,3 +263,8 @@ def test_the_estimator_chooses_as_regress_does():
 @parametrize_with_checks([PCR()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def test_ridge_ties_with_least_squares_on_precise_data():
+    x, noise = np.split(np.random.default_rng(0).standard_normal((1000, 6)), [5], axis=1)
+    assert dg.regress(x, x.sum(axis=1) + 1e-4 * noise[:, 0]).scores["ridge"].tied

@@ -227,3 +227,41 @@ def test_a_long_table_shows_a_component_that_its_sample_is_too_small_for(dirt):
     values = rng.standard_normal((200_000, 3)) @ axes + noise
     assert dg.estimate(values[:8000], "signal").value == 2
     assert dg.estimate(values, "signal").value == 3
+
+
+def three_in_noise(seed, rows=500, columns=30):
+    rng = np.random.default_rng(seed)
+    return rng, rng.standard_normal((rows, 3)) @ rng.standard_normal((3, columns)) + rng.normal(
+        size=(rows, columns)
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("defect", ["rounded copies and gaps", "a block of gaps", "one wild row, repeated"])
+def test_combined_defects_add_no_component(defect, seed):
+    rng, values = three_in_noise(seed)
+    if defect == "rounded copies and gaps":
+        values = np.hstack([values, np.round(1.8 * values[:, :3] + 32, 2)])
+        values[rng.random(values.shape) < 0.05] = np.nan
+    elif defect == "a block of gaps":
+        values[:170, :15] = np.nan
+    else:
+        values[:25] = -999
+    assert dg.estimate(values, "signal").value == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_neither_signs_nor_uneven_weights_change_the_count(seed):
+    rng, values = three_in_noise(seed)
+    skewed = np.exp(values / 4)
+    assert dg.estimate(skewed, "signal").value == dg.estimate(-skewed, "signal").value == 3
+    assert dg.estimate(values, "signal", weights=rng.lognormal(0, 1, len(values))).value == 3
+
+
+def test_a_few_wild_cells_do_not_shrink_their_columns_out_of_the_model():
+    clean = three_in_noise(0)[1]
+    spoiled = clean.copy()
+    spoiled[:4, :3] = -999
+    models = dg.fit(spoiled, components="signal"), dg.fit(clean, components=3)
+    found, best = (np.square(model.reconstruct(clean) - clean).sum() for model in models)
+    assert found < 1.05 * best

@@ -100,6 +100,10 @@ class Request(Options):
         return tolerance(self.error, self.variance)
 
     @property
+    def vectors_only(self) -> bool:
+        return self.preserve is not None
+
+    @property
     def preserving_scale(self) -> Scale:
         """Moving the origin keeps distances, but neither angles nor dot products."""
         return "center" if self.preserve == "euclidean" else "raw"

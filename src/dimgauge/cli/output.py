@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from dimgauge.core.errors import InputError
 from dimgauge.core.progress import listening
 from dimgauge.io.writers.atomic import check_output
 from dimgauge.report import terminal
@@ -72,7 +73,13 @@ def complain(message: str) -> None:
 def _echo(text: str, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     colour = False if os.environ.get("NO_COLOR") else None
-    click.echo(terminal.encodable(text, stream.encoding or "utf-8"), stream, color=colour)
+    try:
+        click.echo(terminal.encodable(text, stream.encoding or "utf-8"), stream, color=colour)
+    except OSError as error:
+        if err or isinstance(error, BrokenPipeError):
+            raise
+        sys.stdout = None  # Or Python would try again to flush it at exit.
+        raise InputError(f"cannot print the result: {error.strerror}") from None
 
 
 @contextmanager

@@ -69,6 +69,12 @@ def features(
     if reading.columns is None:
         reasons = roles.labels(opened) | not_numbers | reasons
         columns = [column for column in opened.columns if column not in reasons and column not in spacers]
+        stems = [
+            str(column)[:-2] for column in columns if reading.vectors_only and str(column).endswith("[0]")
+        ]
+        if len(stems) == 1:
+            reasons |= {c: "not in the vector" for c in columns if not str(c).startswith(stems[0])}
+            columns = [column for column in columns if column not in reasons]
     else:
         columns = [c for c in _named(opened, position, reading.columns, "columns") if c not in reasons]
         for column in not_numbers.keys() & columns:

@@ -52,6 +52,8 @@ class Opened:
     native
         Gives the columns at some positions, less an origin, where rows must keep their own storage:
         sparse, on a device, or on other machines.
+    index
+        The columns that the file itself marks as row names.
     """
 
     name: str
@@ -68,6 +70,7 @@ class Opened:
     again: Part | None = None
     guess: bool = True
     native: Callable[[Sequence[int], Floats | None], Source] | None = None
+    index: tuple[str, ...] = ()
 
     @property
     def named(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from dimgauge.core.arrays import Column, Floats, is_dask, is_on_device, is_sparse
 from dimgauge.core.errors import InputError
 from dimgauge.core.progress import stage
+from dimgauge.core.records import Note
 from dimgauge.core.source import Source
 from dimgauge.core.words import counted, listed
 from dimgauge.io.choose import choose, features
@@ -64,7 +65,7 @@ def read_like(
     if named and opened.named:
         present = set(opened.columns)
         if lacking := [repr(column) for column in columns if column not in present]:
-            raise InputError(f"{opened.name} lacks {listed(lacking)}, which the model was fitted to")
+            raise InputError(f"{opened.name} lacks {listed(lacking)}, which the model needs")
     else:
         columns = _by_position(opened, columns, reading, aside or {}, width)
     origin = np.zeros(len(columns)) if origin is None else origin
@@ -166,6 +167,9 @@ def _open_files(data: Any, paths: list[Path], reading: Reading) -> Opened:
     for number, file in enumerate(files, 1):
         with stage(f"Reading {file.name}" + (f" ({number} of {len(files)})" if len(files) > 1 else "")):
             shards.append(open_file(file, reading, spool))
+    if keys := sorted({path.parent.name.partition("=")[0] for path in paths if "=" in path.parent.name}):
+        message = f"Folder names do not become columns, so {listed(keys)} is in no result and no output."
+        shards[0] = replace(shards[0], notes=(*shards[0].notes, Note("partitions", message)))
     if len(shards) == 1:
         return shards[0]
     if any(shard.native for shard in shards):

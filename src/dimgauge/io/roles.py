@@ -14,7 +14,8 @@ from dimgauge.io.tally import Kind
 
 HEAD_ROWS = 1000
 
-INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")
+INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|level_0|\.\.\.1")
+AMOUNT = re.compile(r"(?i)(\bto|_to|since|until)[ _-]?date$|[(\[](mm|cm|in|µm|um|мм|см)[)\]]$")
 ID_WORDS = {"id", "uid", "uuid", "guid", "rowid", "userid", "objectid", "identifier", "ид", "идентификатор"}
 COUNTER_WORDS = {"#", "№", "no", "nr", "num", "number", "index", "idx", "row", "rownames", "code", "key"}
 COUNTER_WORDS |= {"serial", "номер", "индекс", "код"}
@@ -63,7 +64,7 @@ def labels(opened: Opened) -> dict[Column, str]:
         padded = set()
     unused = spacers(opened)
     first = next((position for position, c in enumerate(opened.columns) if c not in unused), 0)
-    reasons = {}
+    reasons: dict[Column, str] = dict.fromkeys(opened.index, "row names")
     # A small fraction in the first row rules a column out, which keeps wide tables quick.
     top = gather([strip[:1] for strip in head], np.arange(len(opened.columns)))[0]
     fractional = (np.abs(top) < 1000) & (top != np.floor(top))
@@ -76,7 +77,7 @@ def labels(opened: Opened) -> dict[Column, str]:
             reason = "row counter" if _consecutive(values(position)) else "row names"
         elif column in opened.unnamed:
             reason = "row counter" if _counts_rows(values(position)) else None
-        else:
+        elif not AMOUNT.search(column):
             reason = _by_name(_words(column), partial(values, position))
         if not reason and position in padded and _whole(values(position)):
             reason = "identifier"
@@ -97,13 +98,21 @@ def _words(name: str) -> list[str]:
 def _by_name(words: list[str], read: Callable[[], Floats]) -> str | None:
     """A name alone is never enough, and nor are the values: both must point the same way."""
     ends = {*words[:1], *words[-1:]}
-    if not ends & (ID_WORDS | COUNTER_WORDS | OBJECT_WORDS | TIME_WORDS) or not (values := read()).size:
+    glued = bool(words) and words[-1].endswith("id")
+    if (
+        not (glued or ends & (ID_WORDS | COUNTER_WORDS | OBJECT_WORDS | TIME_WORDS))
+        or not (values := read()).size
+    ):
         return None
-    if ends & TIME_WORDS and _dated(values, named_date=words[-1] in DATE_WORDS):
+    if (words[-1] in TIME_WORDS or words[0] in TIME_WORDS - {"day", "at"}) and _dated(
+        values, named_date=words[-1] in DATE_WORDS
+    ):
         return "dates"
     if not _whole(values):
         return None
     if words[-1] in ID_WORDS or (words[0] in ID_WORDS and (len(words) == 2 or _distinct(values))):
+        return "identifier"
+    if (glued or words[-1] in ("number", "no", "code", "номер")) and _serial(values):
         return "identifier"
     if set(words) <= COUNTER_WORDS | OBJECT_WORDS:
         rising = values.size >= 10 and (np.diff(values) > 0).all()
@@ -130,6 +139,14 @@ def _whole(values: Floats) -> bool:
 
 def _distinct(values: Floats) -> bool:
     return values.size >= 3 and np.unique(values).size == values.size
+
+
+def _serial(values: Floats) -> bool:
+    """Whether the values never repeat and all have the same six or more digits, as no amount does."""
+    low, high = values.min(), values.max()
+    return bool(
+        values.size >= 20 and low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}") and _distinct(values)
+    )
 
 
 def _consecutive(values: Floats) -> bool:

@@ -33,6 +33,11 @@ class Reading:
         default=None, metadata={"help": "The address of a Dask scheduler whose workers read the files."}
     )
 
+    @property
+    def vectors_only(self) -> bool:
+        """Whether a table's one list column is all that is wanted of it."""
+        return False
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from dimgauge.core.arrays import Column
+from dimgauge.core.arrays import Column, Floats
 from dimgauge.core.errors import InputError
 from dimgauge.core.memory import require_memory
 from dimgauge.io import roles
@@ -15,6 +15,7 @@ from dimgauge.io.opened import Opened, distinct_names
 from dimgauge.io.readers.arrays import open_rows
 from dimgauge.io.spelling import is_word
 from dimgauge.io.tally import Kind, Tally, review
+from dimgauge.io.text.layout import is_evenly_spaced, is_ordered
 
 
 def transposed(opened: Opened) -> Opened:
@@ -31,6 +32,8 @@ def transposed(opened: Opened) -> Opened:
         2 * opened.rows * len(objects), f"transposing {opened.name}", "save it with objects in rows"
     )
     values = source_of(opened, objects).whole().values.T
+    if opened.guess and not labels and _is_axis(values[0], values[1:]):
+        labels, objects, values = {opened.columns[objects[0]]: "axis"}, objects[1:], values[1:]
     precision = np.full(opened.rows, opened.precision[..., objects].max())
 
     columns: Sequence[Column] = range(opened.rows)
@@ -61,6 +64,14 @@ def transposed(opened: Opened) -> Opened:
     unusable: dict[Column, str] = dict.fromkeys([*(columns[row] for row in text), *extra], "text")
     precision = np.append(precision, precision[: len(extra)])
     return replace(turned, precision=precision, written=written, unusable=unusable, notes=notes)
+
+
+def _is_axis(first: Floats, others: Floats) -> bool:
+    """Whether the first column, such as wavelengths or times, runs in an order that no other does."""
+    if len(first) < 5 or len(others) < 2 or not is_ordered(first):
+        return False
+    like = is_evenly_spaced if is_evenly_spaced(first) else is_ordered
+    return (like is is_evenly_spaced or len(first) >= 10) and not any(map(like, others[:40]))
 
 
 def _cells(opened: Opened, positions: Sequence[int], rows: Sequence[int]) -> pl.DataFrame:

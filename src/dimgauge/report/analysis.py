@@ -17,7 +17,7 @@ MOST_RELATIONS = 3
 # The summary's headline already says what these notes say, or they change nothing.
 QUIET_NOTES = ("outliers",)
 SHAPES = {
-    "fast decline": "a few components hold nearly everything",
+    "fast decline": "a minority of the components holds most of the variance",
     "gradual decline": "the answer depends on the tolerance",
     "nearly flat": "any real reduction loses a good part of the variance",
 }
@@ -147,8 +147,10 @@ def _effective(analysis: Analysis) -> Answer:
         others.append(f"{SCALED[choice.other]}: {number(choice.other_dimension)}")
     lines = [first, " · ".join(others)]
     if held_out.curve is not None:
-        needed = "more than all" if held_out.value is None else held_out.value
-        lines.append(f"unseen rows need {needed}: {held_out.detail}")
+        needed = (
+            "no count suits unseen rows" if held_out.value is None else f"unseen rows need {held_out.value}"
+        )
+        lines.append(f"{needed}: {held_out.detail}")
     if test := analysis.test:
         lines.append(f"on {test.name} ({counted(test.rows, 'row')}), {count} lose {percent(test.error)}")
     return Answer(
@@ -162,13 +164,17 @@ def _signal_line(analysis: Analysis) -> str:
     signal, errors = analysis.estimates["signal"], analysis.spectrum.errors
     count = int(signal.value or 0)
     parts = (
-        [f"{'holds' if count == 1 else 'hold'} {1 - errors[count]:.0%} of the variance"]
+        [f"{'holds' if count == 1 else 'hold'} {_share(1 - errors[count])} of the variance"]
         if 0 < count < len(errors)
         else []
     )
     verdict = (signal.detail or "").split(":")[0].split(";")[0]
     span = f" ({between(*signal.interval)})" if signal.interval and _is_range(signal.interval) else ""
     return "; ".join([*parts, verdict + span])
+
+
+def _share(share: float) -> str:
+    return f"{share:.0%}" if share < 0.995 else percent(share)
 
 
 def _sparkline(analysis: Analysis) -> str:

@@ -148,10 +148,9 @@ def loadings(analysis: Analysis) -> Iterator[Element]:
         )
     restored = analysis.reconstruction["restored"]
     worst = np.argsort(restored, kind="stable")[:WORST_COLUMNS]
-    least = listed([f"{analysis.columns[index]} ({restored[index]:.0%})" for index in worst])
-    yield Text(
-        f"With {counted(analysis.kept, 'component')}, the columns that are restored least well are {least}."
-    )
+    least = listed([f"{analysis.columns[at]} ({restored[at]:.0%})" for at in worst if restored[at] < 0.995])
+    verdict = f"these columns are restored least well: {least}" if least else "every column is restored"
+    yield Text(f"With {counted(analysis.kept, 'component')}, {verdict}.")
     if 2 <= (analysis.estimates["signal"].value or 0) <= MOST_ROTATED:
         rows = []
         for name, loading in list(analysis.varimax().columns.items())[1:]:

@@ -101,7 +101,8 @@ def check_on(study: Study, test: Table, count: int) -> Check:
         errors = model.error_curve(test)
     error = study.request.tolerance
     curve = Grid({"components": np.arange(len(errors)), "error": errors})
-    return Check(test.name, test.source.rows, float(errors[count]), least_within(errors, error), curve)
+    name = test.name if test.paths else "the test data"
+    return Check(name, test.source.rows, float(errors[count]), least_within(errors, error), curve)
 
 
 def outlying_rows(study: Study) -> Indices:

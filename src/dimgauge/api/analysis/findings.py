@@ -62,9 +62,9 @@ def on_order(study: Study, axes: Floats, count: int) -> Iterator[Note]:
     with suppress(DoesNotApply):
         later, random = study.lost_in(study.trials_of(study.refitter(split="ordered"))), study.lost
         errors = [percent(lost[:, count].sum() / lost[:, 0].sum()) for lost in (later, random)]
-        message += (
-            f" Later rows lose {errors[0]} with {counted(count, 'component')}, random ones {errors[1]}."
-        )
+        if errors != ["0%", "0%"]:
+            kept = counted(count, "component")
+            message += f" Later rows lose {errors[0]} with {kept}, random ones {errors[1]}."
     yield Note("time_series", message)
 
 
@@ -73,18 +73,18 @@ def on_outliers(study: Study, outliers: Indices, count: int) -> Iterator[Note]:
         return
     numbers = listed((study.rows.in_table(outliers) + 1).tolist())
     found = f"{counted(outliers.size, 'row is', 'rows are')} far from the rest (counting from 1: {numbers})"
+    them = "it" if outliers.size == 1 else "them"
     if not study.spectrum.complete:
         yield Note("outliers", f"{found}.")
         return
     cleaned = study.again(study.rows.without(outliers), Plan(study.plan.cut, whole=True, vectors=False))
     without = cleaned.spectrum.dimension(study.request.tolerance)
     if without == count:
-        yield Note("outliers", f"{found}; the dimension is the same without them.")
+        yield Note("outliers", f"{found}; the dimension is the same without {them}.")
     else:
         rescaled = f", {SCALED[cleaned.scaling.kind]}" * (cleaned.scaling.kind != study.scaling.kind)
-        message = (
-            f"{found}. None was removed; without them the dimension is {without}{rescaled}. See robust=rows."
-        )
+        message = f"{found}. None was removed; without {them} the dimension is {without}{rescaled}."
+        message += " See robust=rows."
         yield Note("outliers_matter", message)
 
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from dimgauge.api.data.dataset import Dataset
 from dimgauge.api.options import DEFAULT_RECALL, Request
-from dimgauge.core.arrays import Indices
+from dimgauge.core.arrays import Indices, to_numpy
 from dimgauge.core.errors import DoesNotApply
 from dimgauge.core.progress import stage
 from dimgauge.core.records import Estimate, Grid
+from dimgauge.core.words import column_name
 from dimgauge.methods.recall import NEIGHBOURS, Search, least_count
 
 FEWEST_ROWS = 2 * NEIGHBOURS
@@ -42,11 +43,22 @@ def recall_estimate(dataset: Dataset, request: Request) -> Estimate:
         f"recall@{NEIGHBOURS} is {tried[count].mean:.3f} "
         f"for {queries:,} held-out queries among {corpus:,} rows"
     )
+    detail += _swamping(dataset)
     if 2 * count > corpus:
         # The rows limit the count, so those that were held out bring directions of their own.
         detail += f" with {count:,} components, scaled up to all the rows; more rows would need more"
         count = math.ceil(count * rows / corpus)
     return Estimate(min(count, _available(dataset)), detail=detail, curve=curve)
+
+
+def _swamping(dataset: Dataset) -> str:
+    """A year or a length among the columns would decide every neighbour."""
+    moments, scaling = dataset.moments, dataset.scaling
+    squares = moments.variance + (to_numpy(moments.mean) - scaling.center) ** 2
+    if squares.size < 16 or squares.max() < 0.5 * squares.sum():
+        return ""
+    name = column_name(dataset.rows.table.columns[squares.argmax()])
+    return f"; {name} decides most of a row's length, so exclude it if it is no part of the vector"
 
 
 def _available(dataset: Dataset) -> int:

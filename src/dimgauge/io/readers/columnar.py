@@ -3,7 +3,9 @@
 They are decoded by arro3, which holds a page of each column where Polars holds a whole row group.
 """
 
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -34,23 +36,32 @@ def open_parquet(file: File, reading: Reading, spool: Spool) -> Opened:
     with file.refusing_damage():
         scan = _scan_parquet(file)
         rows, width = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
-    if width > MOST_STREAMED_COLUMNS:
-        return _open(file, partial(_slices, file, rows), rows, reading, spool)
+        schema = arro3.io.read_parquet(str(file.path)).schema
 
     def frames(size: int) -> Iterator[pl.DataFrame]:
         return _batches(file, partial(arro3.io.read_parquet, batch_size=size), size)
 
-    return _open(file, frames, rows, reading, spool)
+    read = partial(_slices, file, rows) if width > MOST_STREAMED_COLUMNS else frames
+    return _with_index(_open(file, read, rows, reading, spool), schema)
 
 
 def open_arrow(file: File, reading: Reading, spool: Spool) -> Opened:
     with file.refusing_damage():
         rows = pl.scan_ipc(file.path, glob=False, hive_partitioning=False).select(pl.len()).collect().item()
-    return _open(file, partial(_batches, file, arro3.io.read_ipc), rows, reading, spool)
+        schema = arro3.io.read_ipc(str(file.path)).schema
+    return _with_index(_open(file, partial(_batches, file, arro3.io.read_ipc), rows, reading, spool), schema)
 
 
 def open_arrow_stream(file: File, reading: Reading, spool: Spool) -> Opened:
     return _open(file, partial(_batches, file, arro3.io.read_ipc_stream), None, reading, spool)
+
+
+def _with_index(opened: Opened, schema: Any) -> Opened:
+    """pandas stores a frame's index as columns, and says which."""
+    with suppress(KeyError, TypeError, ValueError):
+        names = json.loads(schema.metadata[b"pandas"])["index_columns"]
+        return replace(opened, index=tuple(name for name in names if name in opened.columns))
+    return opened
 
 
 def _open(

@@ -63,11 +63,12 @@ def _through_line_end(stream: IO[bytes]) -> int:
 def _encoding_of(raw: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    # Digits say nothing about an encoding, and would drown the few words of a table.
+    # Digits say nothing about an encoding, and would drown the few words of a table. Those are repeated,
+    # since the library passes no judgement on a short text.
     lines = (
         line for line in raw.splitlines()[: -1 if len(raw) > CHUNK_BYTES else None] if not line.isascii()
     )
-    sample = raw[:4] if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else b"\n".join(islice(lines, 50))
+    sample = raw[:4] if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else b"\n".join([*islice(lines, 50)] * 8)
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
     if not matches:
         raise InputError(f"{name} is not text in a common encoding; if it is text, give --encoding")

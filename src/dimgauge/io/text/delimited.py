@@ -97,7 +97,8 @@ def _layout_notes(text: Text, rows: Sequence[Row], lines: Sequence[int]) -> Iter
         yield Note("title_rows", f"Titles, comments or units above the data were skipped: {at(above)}.")
     if layout.header is None:
         yield Note(
-            "no_header", "There is no header, so the first row is data and columns are numbered from 0."
+            "no_header",
+            "The first row was read as data, and columns are numbered from 0; if not, give --header.",
         )
     elif layout.numeric_header:
         shown = listed(layout.header, 3)

@@ -24,7 +24,7 @@ DASHES = re.compile(r"[-–—=:+ ]*")
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` and `titles` count rows of the sample. `numeric` is a sample of the columns of numbers."""
+    """`start` is the first row of data, under the rows `above`. `numeric` samples the columns of numbers."""
 
     width: int
     numeric: tuple[int, ...]
@@ -33,6 +33,7 @@ class Layout:
     header_rows: tuple[int, ...] = ()
     numeric_header: bool = False
     turned: bool = False
+    above: tuple[Row, ...] = ()
 
     def is_comment(self, row: Row) -> bool:
         """Among row names, "#1" is a name."""
@@ -160,7 +161,8 @@ def _under_names(rows: Sequence[Row], above: Sequence[Row | None], layout: Layou
         if words <= numbers and not all(map(DASHES.fullmatch, rows[start])):
             break
         start += 1
-    return replace(layout, start=start, header=tuple(map(tidy_name, names)), header_rows=tuple(used))
+    header = tuple(map(tidy_name, names))
+    return replace(layout, start=start, header=header, header_rows=tuple(used), above=tuple(rows[:start]))
 
 
 def _repeats(names: Row) -> bool:
@@ -187,26 +189,30 @@ def _are_names(row: Row, body: Sequence[Row], layout: Layout, reading: Reading, 
         return False
     first, *others = (np.array([_value(cells[column]) for column in columns]) for cells in (row, *body))
     rest, steps = np.array(others), np.diff(first)
-    ordered = bool((steps > 0).all() or (steps < 0).all())
-    whole = bool((first == np.round(first)).all())
+    ordered, whole = is_ordered(first), bool((first == np.round(first)).all())
+    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+    outside = np.maximum(low - first, first - high)
+    # Sample numbers come in any order, but a wild first row repeats one code.
+    distinct = whole and np.unique(first).size == len(columns) > 2 and len(body) >= 10
+    years = distinct and (np.abs(steps) == 1).all() and 1800 <= first.min() <= 2100
+    if (distinct and (outside > 3 * (high - low)).all()) or (years and not any(map(is_evenly_spaced, rest))):
+        return True
     if layout.numbers_and_words(row)[1]:
-        return ordered or whole
+        return (ordered or whole) and not any(cell.startswith(("<", ">")) for cell in row)
     if not ordered or len(columns) < 2:
         return False
     if not row[0] and all(other[0] for other in body):
         return True
 
-    low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-    outside = np.maximum(low - first, first - high)
     fractional = whole and np.mean(rest != np.round(rest)) > 0.8
     if len(columns) == 2:
         counts = whole and steps[0] == 1
         return bool(counts and len(body) > 2 and (fractional or (outside > high - low).all()))
-    if not _evenly_spaced(first):
+    if not is_evenly_spaced(first):
         far = np.mean(outside > high - low) > 0.7
         unlike = len(columns) >= 20 and not any(abs(np.sign(np.diff(other)).mean()) > 0.9 for other in rest)
         return bool(unlike or (len(body) >= 5 and far and (fractional or len(columns) > 3)))
-    if any(map(_evenly_spaced, rest)) and not (outside > high - low).all():
+    if any(map(is_evenly_spaced, rest)) and not (outside > high - low).all():
         return False
     if fractional or np.mean(outside > 0) > 0.5 or len(columns) >= 8:
         return True
@@ -223,6 +229,11 @@ def _value(cell: str) -> float:
     return float(np.clip(float(cell), -1e100, 1e100)) if is_plain(cell) else np.nan
 
 
-def _evenly_spaced(values: Floats) -> bool:
+def is_ordered(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def is_evenly_spaced(values: Floats) -> bool:
     steps = np.diff(values)
     return bool(steps[0] != 0 and (np.abs(steps - steps[0]) <= 0.02 * abs(steps[0])).all())

@@ -201,7 +201,12 @@ def _skip_strays(text: Text, parsed: Parsed, last: bool) -> None:
             continue
         cells = misfits[line] if line in misfits else frame.row(places[line])
         row = ["" if cell is None else str(cell).strip() for cell in cells]
-        if kind := strays.stray_kind(row, text.layout, at_end=at_end):
+        if (kind := strays.stray_kind(row, text.layout, at_end=at_end)) == strays.OTHER_HEADER:
+            raise InputError(
+                f"{text.unit} {line} of {text.file.name} looks like the header of a second table, with other "
+                "columns or another order; give each table a file of its own, or remove the line"
+            )
+        if kind:
             text.skipped[line] = kind
             continue
         at_end = False

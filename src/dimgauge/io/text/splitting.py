@@ -15,6 +15,7 @@ SPACES, ALIGNED = " ", "  "
 # Labels such as "case 1" fall apart into numbers at a space, so spaces must win by a margin.
 CANDIDATES = {",": 1.0, ";": 1.0, "\t": 1.0, "|": 1.0, ALIGNED: 0.65, SPACES: 0.55}
 SAMPLE_ROWS, SAMPLE_CELLS = 40, 64
+VECTOR = re.compile(r"\[[-+.\deE,\s]+\]")
 END_MARK = "\uffff"
 
 
@@ -44,7 +45,9 @@ def _merit(head: bytes, separator: str) -> tuple[float, float]:
         if separator == ALIGNED and any(" " in cell and all(map(is_number, cell.split())) for cell in cells):
             return 0, 0
         in_numbers[len(row)] += (
-            sum(len(cell) + 1 for cell in cells if is_number(cell)) * len(row) // len(cells)
+            sum(len(cell) + 1 for cell in cells if is_number(cell) or VECTOR.fullmatch(cell))
+            * len(row)
+            // len(cells)
         )
     weight = CANDIDATES[separator] / max(len(rows), 1)
     merits = [(in_numbers[width] * seen[width] * weight, seen[width] * weight) for width in seen if width > 1]

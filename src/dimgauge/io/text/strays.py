@@ -8,21 +8,25 @@ import polars as pl
 
 from dimgauge.core.arrays import Floats, Mask
 from dimgauge.io.numbers import text_strips
+from dimgauge.io.opened import tidy_name
 from dimgauge.io.spelling import Decimal, is_number, is_plain, is_word
 from dimgauge.io.strips import gather
 from dimgauge.io.text.layout import DASHES, Layout, Row
 
-BLANK, REMARK, HEADER, TOTAL = "blank", "remark", "header", "total"
+BLANK, REMARK, HEADER, TOTAL, OTHER_HEADER = "blank", "remark", "header", "total", "other header"
 FOOT_ROWS, PROBES = 16, 8
 
 SURE_TOTAL = r"(?i)^\s*(?:sub-?total|grand total|итого|общий итог)(?:[ :].*)?$"
 ANY_TOTAL = rf"{SURE_TOTAL}|^\s*(?:totals?|totale|sum|summe|gesamt|всего|итог|сумма)\s*:?\s*$"
+MEAN = r"(?i)^\s*(?:mean|average|avg|mittelwert|среднее(?: \w+)?)\.?:?\s*$"
 STATISTIC = re.compile(
-    r"(?i)(mean|average|avg|median|s\.?d|std?\.? ?(dev\w*)?|standard deviation|variance|"
-    r"среднее( \w+)?|медиана)\.?:?"
+    rf"{MEAN}|(median|s\.?d|std?\.? ?(dev\w*|err\w*)?|standard (deviation|error)|variance|медиана|ско)\.?:?"
 )
 # These are also names, so they count only beside another summary.
-EXTREME = re.compile(r"(?i)(min|max|minimum|maximum|count|n|минимум|максимум|\d\d%):?")
+EXTREME = re.compile(
+    r"(?i)(min|max|minimum|maximum|range|count|n|s\.?e\.?m?|"
+    r"%? ?(cv|rsd)[ ,(%)]*|iqr|минимум|максимум|\d\d%)\.?:?"
+)
 FOOTNOTE = re.compile(r"[*†(\[©]|.*:(\s|$)")
 
 
@@ -42,6 +46,11 @@ def stray_kind(row: Row, layout: Layout, *, at_end: bool) -> str | None:
         return REMARK if misfit and len(filled) == 1 and first != '"' else None
     if not any(map(is_number, filled)):
         words = layout.numbers_and_words(row)[1]
+        names = (
+            not (misfit or at_end) and words == len(layout.numeric) > 1 and len(set(filled)) == len(filled)
+        )
+        if names and layout.header and row not in layout.above:
+            return OTHER_HEADER
         alone = len(filled) == 1 and first != '"' and (at_end or misfit)
         return REMARK if (words and first != '"') or (alone and (misfit or is_word(first))) else None
     sparse = misfit or len(filled) <= layout.width // 2
@@ -56,7 +65,8 @@ def _same(cells: Row, names: Row) -> bool:
         telling
         and len(cells) == len(names)
         and all(
-            cell == name or (is_plain(cell) and is_plain(name) and float(cell) == float(name))
+            tidy_name(cell).casefold() == name.casefold()
+            or (is_plain(cell) and is_plain(name) and float(cell) == float(name))
             for cell, name in zip(cells, names, strict=True)
         )
     )
@@ -93,6 +103,8 @@ def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, first: b
         return []
     labels = _label_columns(frame)
     found = _labelled_foot(frame, labels) if last else []
+    if first and last:
+        found = sorted({*found, *_from_mean_on(frame, labels, layout, decimal)})
     totals = {row for label in labels for row in label.str.contains(ANY_TOTAL).fill_null(False).arg_true()}
     unlabelled = first and last and frame.height >= 5 and len(layout.numeric) > 1 and not found
     if not (totals.difference(found) or unlabelled):
@@ -126,6 +138,23 @@ def _labelled_foot(frame: pl.DataFrame, labels: Sequence[pl.Series]) -> list[int
             break
         found.append(row)
     return found if sure or len(found) > 1 else []
+
+
+def _from_mean_on(
+    frame: pl.DataFrame, labels: Sequence[pl.Series], layout: Layout, decimal: Decimal
+) -> range:
+    """A true row of means near the foot ends the data, whatever the rows under it are called."""
+    for row in sorted(
+        row for label in labels for row in label.str.contains(MEAN).fill_null(False).arg_true()
+    ):
+        if row >= max(frame.height - FOOT_ROWS, frame.height / 2):
+            values = _values(frame.head(row + 1), layout.numeric[:PROBES], decimal).clip(-1e100, 1e100)
+            above = np.ma.masked_invalid(values[:-1])
+            if (np.abs(values[-1] - above.mean(axis=0)) <= 0.05 * above.std(axis=0)).filled(
+                False
+            ).mean() > 0.7:
+                return range(row, frame.height)
+    return range(0)
 
 
 def _values(frame: pl.DataFrame, positions: Sequence[int], decimal: Decimal) -> Floats:

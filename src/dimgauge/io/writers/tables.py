@@ -112,8 +112,11 @@ def format_of(path: StrPath) -> Format:
 
 def check_table_output(path: StrPath, inputs: Iterable[StrPath]) -> None:
     """Refuse, before any work is done, what `write_table` would refuse after it."""
-    check_output(path, inputs)
+    check_output(path, inputs := list(inputs))
     format_of(path)
+    for folder in filter(Path.is_dir, map(Path, inputs)):
+        if Path(path).resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{path} would be read as one of the tables in {folder}; write it elsewhere")
 
 
 def write_table(path: StrPath, output: Output, inputs: Iterable[StrPath] = ()) -> Written:
@@ -220,8 +223,17 @@ def _write_text(
     ):
         for index, frame in enumerate(frames):
             text = io.BytesIO()
-            frame.write_csv(text, separator=separator, include_header=header and index == 0)
+            _flat(frame).write_csv(text, separator=separator, include_header=header and index == 0)
             stream.write(text.getbuffer())
+
+
+def _flat(frame: "pl.DataFrame") -> "pl.DataFrame":
+    """Lists as JSON, since a text file has no other way to hold them."""
+    nested = [name for name, dtype in zip(frame.columns, frame.dtypes, strict=True) if dtype.is_nested()]
+    encoded = (frame[name].alias("").to_frame().to_struct(name).struct.json_encode() for name in nested)
+    return (
+        frame.with_columns(text.str.slice(len('{"":')).str.head(-1) for text in encoded) if nested else frame
+    )
 
 
 def _write_array(path: StrPath, pieces: Iterator[Floats], rows: int, inputs: Iterable[StrPath]) -> None:

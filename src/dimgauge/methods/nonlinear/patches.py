@@ -85,6 +85,8 @@ def curved_surface(graph: Graph, dimension: float | None, spectrum: Spectrum, er
     count = max(1, round(dimension))
     if count >= min(spectrum.errors.size, graph.points.shape[1]) or spectrum.errors[count] <= error:
         return None
+    if count > 3 and spectrum.errors[min(count + 1, spectrum.errors.size - 1)] <= error:
+        return None  # Rows of unit length lie on a sphere, but saving one number in many is no finding.
     sizes = [size for size in patch_sizes(graph) if 3 * count < min(size, _MOST_POINTS)]
     if not sizes or _flat_by_ties(graph, count):
         return None

@@ -79,7 +79,7 @@ def spoiled_relations(values: Floats, sound: Mask, eigenvalues: Floats, axes: Fl
     np.fill_diagonal(closeness, np.inf)
     # A row for each column: itself, then its partners.
     groups = np.argsort(-closeness, axis=1)[:, : PARTNERS + 1]
-    cells, usable = values[::step].T[groups].mT, sound[::step].T[groups].all(axis=1)
+    cells, usable = values[::step].T[groups].mT, np.asarray(sound[::step].T[groups].all(axis=1))
     target, design = cells[:, :, :1], np.dstack([np.ones(usable.shape), cells[:, :, 1:]])
     kept, place = usable, (0.9 * (usable.sum(axis=1) - 1)).astype(np.intp)
     for _ in range(3):

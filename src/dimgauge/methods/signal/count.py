@@ -251,7 +251,7 @@ def _usable_rows(sample: Block, source: Source) -> tuple[Floats, Floats, Source]
     firsts = np.fromiter(seen.values(), np.intp)
     if len(firsts) <= values.shape[1]:
         return values[firsts], np.ones(len(firsts)), source
-    repeats = np.bincount(originals, repeats)[firsts]
+    repeats = np.bincount(originals, repeats)[firsts].astype(np.float64)
     repeats = np.minimum(repeats, most := HEAVIEST * repeats.mean())
     share = repeats.sum() / (repeats @ repeats)
 
