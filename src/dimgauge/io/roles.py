@@ -99,14 +99,11 @@ def _by_name(words: list[str], read: Callable[[], Floats]) -> str | None:
     """A name alone is never enough, and nor are the values: both must point the same way."""
     ends = {*words[:1], *words[-1:]}
     glued = bool(words) and words[-1].endswith("id")
-    if (
-        not (glued or ends & (ID_WORDS | COUNTER_WORDS | OBJECT_WORDS | TIME_WORDS))
-        or not (values := read()).size
-    ):
+    telling = glued or ends & (ID_WORDS | COUNTER_WORDS | OBJECT_WORDS | TIME_WORDS)
+    if not telling or not (values := read()).size:
         return None
-    if (words[-1] in TIME_WORDS or words[0] in TIME_WORDS - {"day", "at"}) and _dated(
-        values, named_date=words[-1] in DATE_WORDS
-    ):
+    of_time = words[-1] in TIME_WORDS or words[0] in TIME_WORDS - {"day", "at"}
+    if of_time and _dated(values, named_date=words[-1] in DATE_WORDS):
         return "dates"
     if not _whole(values):
         return None

@@ -70,8 +70,9 @@ def _is_axis(first: Floats, others: Floats) -> bool:
     """Whether the first column, such as wavelengths or times, runs in an order that no other does."""
     if len(first) < 5 or len(others) < 2 or not is_ordered(first):
         return False
-    like = is_evenly_spaced if is_evenly_spaced(first) else is_ordered
-    return (like is is_evenly_spaced or len(first) >= 10) and not any(map(like, others[:40]))
+    if is_evenly_spaced(first):
+        return not any(map(is_evenly_spaced, others[:40]))
+    return len(first) >= 10 and not any(map(is_ordered, others[:40]))
 
 
 def _cells(opened: Opened, positions: Sequence[int], rows: Sequence[int]) -> pl.DataFrame:

@@ -105,7 +105,7 @@ def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, first: b
     found = _labelled_foot(frame, labels) if last else []
     if first and last:
         found = sorted({*found, *_from_mean_on(frame, labels, layout, decimal)})
-    totals = {row for label in labels for row in label.str.contains(ANY_TOTAL).fill_null(False).arg_true()}
+    totals = _rows_labelled(labels, ANY_TOTAL)
     unlabelled = first and last and frame.height >= 5 and len(layout.numeric) > 1 and not found
     if not (totals.difference(found) or unlabelled):
         return found
@@ -122,6 +122,10 @@ def summaries(frame: pl.DataFrame, layout: Layout, decimal: Decimal, *, first: b
     if sums_all and (values[-1] > values[:-1].max(axis=0)).any():
         found.append(frame.height - 1)
     return found
+
+
+def _rows_labelled(labels: Sequence[pl.Series], pattern: str) -> set[int]:
+    return {row for label in labels for row in label.str.contains(pattern).fill_null(False).arg_true()}
 
 
 def _labelled_foot(frame: pl.DataFrame, labels: Sequence[pl.Series]) -> list[int]:
@@ -144,15 +148,12 @@ def _from_mean_on(
     frame: pl.DataFrame, labels: Sequence[pl.Series], layout: Layout, decimal: Decimal
 ) -> range:
     """A true row of means near the foot ends the data, whatever the rows under it are called."""
-    for row in sorted(
-        row for label in labels for row in label.str.contains(MEAN).fill_null(False).arg_true()
-    ):
+    for row in sorted(_rows_labelled(labels, MEAN)):
         if row >= max(frame.height - FOOT_ROWS, frame.height / 2):
             values = _values(frame.head(row + 1), layout.numeric[:PROBES], decimal).clip(-1e100, 1e100)
             above = np.ma.masked_invalid(values[:-1])
-            if (np.abs(values[-1] - above.mean(axis=0)) <= 0.05 * above.std(axis=0)).filled(
-                False
-            ).mean() > 0.7:
+            is_mean = np.abs(values[-1] - above.mean(axis=0)) <= 0.05 * above.std(axis=0)
+            if is_mean.filled(False).mean() > 0.7:
                 return range(row, frame.height)
     return range(0)
 
